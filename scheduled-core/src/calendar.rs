@@ -1,3 +1,5 @@
+//! Days and hours that a job leaves out.
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +9,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use crate::{SpecError, words, zone};
+use crate::{SpecError, words};
 
 /// Yearly dates are kept in a leap year, so that 29 February is one of them.
 const LEAP_YEAR: i16 = 2000;
@@ -48,13 +50,14 @@ impl Calendar {
         Self::default()
     }
 
-    /// Leaves out these whole days.
+    /// Leaves out these whole days. A job's calendar holds at most 10,000.
     pub fn except_dates(mut self, dates: impl IntoIterator<Item = Date>) -> Self {
-        self.dates.extend(dates);
+        // No job runs before 1970, and the text form refuses such a year as a slip.
+        self.dates.extend(dates.into_iter().filter(|date| date.year() >= 1970));
         self
     }
 
-    /// Leaves out this day in every year.
+    /// Leaves out this day in every year. 29 February leaves nothing out of a year that has none.
     ///
     /// # Errors
     ///
@@ -71,7 +74,10 @@ impl Calendar {
         self
     }
 
-    /// Leaves out `from` up to, but not including, `to` on every day. The window may span midnight.
+    /// Leaves out `from` up to, but not including, `to` on every day. The window may span midnight, and is
+    /// empty if the two are equal.
+    ///
+    /// It goes by what the clocks show, so it holds in both passes of a repeated hour.
     pub fn except_between(mut self, from: Time, to: Time) -> Self {
         if from != to {
             self.windows.insert((from, to));
@@ -95,11 +101,22 @@ impl Calendar {
         let limit = (self.dates.len() + 8 * 366) * (self.windows.len().min(8) + 1);
         let mut instant = from;
         for _ in 0..limit {
-            let Some(end) = self.closed_until(zone.to_datetime(instant)) else { return Some(instant) };
-            let first = zone::first_instant(zone, end)?;
-            instant = if first > instant { first } else { zone.to_ambiguous_timestamp(end).later().ok()? };
+            let offset = zone.to_offset(instant);
+            let Some(end) = self.closed_until(offset.to_datetime(instant)) else { return Some(instant) };
+            let end = offset.to_timestamp(end).ok()?;
+            // A clock change before then may jump out of the rule, forward or back.
+            instant = zone.following(instant).next().map_or(end, |change| change.timestamp().min(end));
         }
         None
+    }
+
+    /// What keeps a job from having this calendar, if anything does.
+    pub(crate) fn fault(&self, zone: &TimeZone) -> Option<String> {
+        if self.dates.len() > MAX_DATES {
+            return Some(format!("the calendar has {} dates; the limit is {MAX_DATES}", self.dates.len()));
+        }
+        let is_never_open = self.next_allowed(Timestamp::UNIX_EPOCH, zone).is_none();
+        is_never_open.then(|| "the calendar leaves out all time; list only when the job must not run".to_owned())
     }
 
     /// When the rule that leaves out `now` ends, if one does.

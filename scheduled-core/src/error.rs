@@ -1,9 +1,16 @@
+//! The error of every parser and check but cron's own.
+
 use std::fmt;
 
 use crate::CronError;
 use crate::spec::Key;
 
 /// A trigger or an option that cannot be used. The message names the value and the fix.
+///
+/// ```
+/// let error = "Skp".parse::<scheduled_core::Overlap>().unwrap_err();
+/// assert_eq!(error.to_string(), r#"unknown overlap policy "Skp"; did you mean "skip"?"#);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SpecError {
     message: String,
@@ -25,12 +32,14 @@ impl SpecError {
     }
 
     /// Whether the option should not be there at all, as opposed to having a wrong value.
+    #[doc(hidden)]
     #[must_use]
     pub fn is_misplaced(&self) -> bool {
         self.is_misplaced
     }
 
     /// The option at fault, where one is.
+    #[doc(hidden)]
     #[must_use]
     pub fn key(&self) -> Option<Key> {
         self.key

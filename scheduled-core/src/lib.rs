@@ -20,6 +20,7 @@ pub mod rules;
 pub mod spec;
 pub mod trigger;
 mod words;
+mod written_time;
 #[doc(hidden)]
 pub mod zone;
 

@@ -178,5 +178,5 @@ async fn an_annotated_job_is_not_removed_and_an_instant_is_only_an_instant() {
     let site = Site::of(scheduler, scheduled_admin::Auth::token(crate::support::TOKEN));
     site.call("DELETE /api/jobs/declared").await.says(409, "pause it instead");
     let smuggled = json!({"at": "2030-01-01T09:00Z; fixed_rate 1h"});
-    site.call_with("PUT /api/jobs/declared/schedule", smuggled).await.says(422, "not an instant");
+    site.call_with("PUT /api/jobs/declared/schedule", smuggled).await.says(422, "is not a time");
 }

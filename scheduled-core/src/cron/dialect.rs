@@ -1,6 +1,6 @@
 //! The three ways to read an expression.
 
-use std::fmt;
+use crate::words::named_values;
 
 /// Which tradition a cron expression follows. All three share one grammar, and differ only as each variant says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,16 +15,9 @@ pub enum Dialect {
     /// Six fields, seconds first, or seven with a year from 1970 to 2199. Sunday is 1. Both day fields must match.
     Quartz,
 }
+named_values!(Dialect, "dialect", "unix" => Unix, "spring" => Spring, "quartz" => Quartz);
 
 impl Dialect {
-    pub(crate) const fn name(self) -> &'static str {
-        match self {
-            Self::Unix => "unix",
-            Self::Spring => "spring",
-            Self::Quartz => "quartz",
-        }
-    }
-
     /// The dialect that an expression with this many fields has unless one is named.
     pub(super) const fn for_field_count(count: usize) -> Option<Self> {
         match count {
@@ -37,12 +30,5 @@ impl Dialect {
 
     pub(super) const fn takes_field_count(self, count: usize) -> bool {
         matches!((self, count), (Self::Unix, 5) | (Self::Spring, 6) | (Self::Quartz, 6 | 7))
-    }
-}
-
-/// The name in lower case, as the `dialect` option takes it.
-impl fmt::Display for Dialect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -1,9 +1,9 @@
 //! Cron expressions: reading them, finding their instants, and saying what they mean.
 //!
-//! Text goes through `parse` into two sets of bit masks, `times` and `calendar`. They answer in local time, and `zone`
+//! Text goes through `parse` into two sets of bit masks, `times` and `dates`. They answer in local time, and `zone`
 //! turns that answer into an instant.
 
-mod calendar;
+mod dates;
 mod describe;
 mod dialect;
 mod error;
@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use smol_str::SmolStr;
 
-use calendar::Calendar;
+use dates::Dates;
 pub use dialect::Dialect;
 pub use error::CronError;
 use times::Times;
@@ -48,7 +48,7 @@ use times::Times;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Cron {
     times: Times,
-    calendar: Calendar,
+    dates: Dates,
     text: SmolStr,
     dialect: Dialect,
 }
@@ -132,7 +132,7 @@ impl Cron {
     /// ```
     #[must_use]
     pub fn describe(&self) -> String {
-        describe::describe(&self.times, &self.calendar)
+        describe::describe(&self.times, &self.dates)
     }
 }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::Cron;
-use super::calendar::{ALL_DAYS, DAY};
+use super::dates::{ALL_DAYS, DAY};
 use super::times::ALL_HOURS;
 
 /// No offset from UTC is as large as this.
@@ -23,7 +23,7 @@ pub(super) fn first_instant(cron: &Cron, from: i64, zone: &TimeZone) -> Option<i
 /// Most searches start and end far from any clock change, and one look at the zone for each end shows that.
 fn in_zone(cron: &Cron, from: i64, zone: &TimeZone) -> Option<i64> {
     // If no offset could put a match near the start, only the other end matters.
-    if cron.calendar.days != ALL_DAYS
+    if cron.dates.days != ALL_DAYS
         && let Some(local) = first_local(cron, from - OFFSET_LIMIT).filter(|local| *local >= from + OFFSET_LIMIT)
     {
         return steady_offset(zone, local).map(|offset| local - offset).or_else(|| across_changes(cron, from, zone));
@@ -94,7 +94,7 @@ fn across_changes(cron: &Cron, mut from: i64, zone: &TimeZone) -> Option<i64> {
 fn first_local(cron: &Cron, from: i64) -> Option<i64> {
     let today = from.div_euclid(DAY);
     let later_today = cron.times.first_from(u32::try_from(from - today * DAY).ok()?);
-    let date = cron.calendar.first_from(today + i64::from(later_today.is_none()))?;
+    let date = cron.dates.first_from(today + i64::from(later_today.is_none()))?;
     let time = later_today.filter(|_| date == today).unwrap_or_else(|| cron.times.first());
     Some(date * DAY + i64::from(time))
 }

@@ -1,10 +1,11 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime, Time};
+use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
-use crate::{Moment, SpecError, words, zone};
+use crate::written_time::WrittenTime;
+use crate::{Moment, SpecError, zone};
 
 /// A `start_at` or an `end_at`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,16 +18,10 @@ pub enum Bound {
 }
 
 impl Bound {
-    /// Reads an instant, a civil time, or a date, which stands for `time_of_date` on that day.
+    /// A date alone stands for `time_of_date` on that day.
     pub(super) fn parse(text: &str, time_of_date: Time) -> Result<Self, SpecError> {
-        let text = words::single_spaced(words::bounded("the time", text)?);
-        let date = || Date::strptime("%F", &text).map(|date| date.to_datetime(time_of_date));
-        text.parse().map(Self::Instant).or_else(|_| date().or_else(|_| text.parse()).map(Self::Civil)).map_err(|_| {
-            SpecError::new(format!(
-                "{text:?} is not a time; write \"2027-03-01\" or \"2027-03-01 09:00\" for the job's zone, or \
-                 \"2027-03-01T09:00Z\""
-            ))
-        })
+        let written = WrittenTime::parse(text, time_of_date)?;
+        Ok(written.instant(None).map_or(Self::Civil(written.civil), Self::Instant))
     }
 
     pub(crate) fn in_zone(self, zone: &TimeZone) -> Moment {

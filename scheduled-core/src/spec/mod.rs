@@ -16,7 +16,7 @@ pub use options::{Options, parse_flag};
 pub use policy::{Backoff, Misfire, Overlap, Scope};
 
 use crate::trigger::Kind;
-use crate::{Dialect, Few, Schedule, SpecError, words};
+use crate::{Few, Schedule, SpecError, words};
 
 /// The longest name of a job, group, pool or task, in bytes.
 const MAX_NAME_BYTES: usize = 255;
@@ -209,8 +209,4 @@ pub fn check_name(key: Key, name: &str) -> Result<(), SpecError> {
         return Ok(());
     };
     Err(SpecError::new(format!("the {key} {fault}")).at(key))
-}
-
-pub(crate) fn parse_dialect(text: &str) -> Result<Dialect, SpecError> {
-    words::choose("dialect", text, &[Dialect::Unix, Dialect::Spring, Dialect::Quartz].map(|d| (d.name(), d)))
 }

@@ -155,8 +155,8 @@ impl Options {
         if self.start_at.zip(self.end_at).is_some_and(|(start, end)| end.in_zone(&zone) < start.in_zone(&zone)) {
             return refuse(Key::EndAt, "`end_at` is before `start_at`, so the job would never run");
         }
-        if self.calendar.as_ref().is_some_and(|c| c.next_allowed(jiff::Timestamp::UNIX_EPOCH, &zone).is_none()) {
-            return refuse(Key::Calendar, "the calendar leaves out all time; list only when the job must not run");
+        if let Some(fault) = self.calendar.as_ref().and_then(|calendar| calendar.fault(&zone)) {
+            return refuse(Key::Calendar, &fault);
         }
         if self.scope == Some(Scope::Cluster) && self.run_on_start {
             return refuse(Key::RunOnStart, "`run_on_start` belongs to a process, so it needs `scope = \"node\"`");

@@ -47,6 +47,14 @@ named_values!(Scope, "scope", "node" => Node, "cluster" => Cluster);
 /// How long to wait before each retry. The default is one second, doubling up to ten minutes.
 ///
 /// As text it is `"5s"` (the first wait), `"5s..1m"` (the first and the longest) or `"fixed 5s"`.
+///
+/// ```
+/// use std::time::Duration;
+/// use scheduled_core::Backoff;
+///
+/// assert_eq!(Backoff::doubling(Duration::from_secs(5), Duration::from_mins(1)), "5s..1m".parse()?);
+/// # Ok::<(), scheduled_core::SpecError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Backoff {

@@ -1,21 +1,16 @@
 //! Triggers from named values, as a request or a configuration file gives them.
 
+use jiff::tz::TimeZone;
+
 use super::{Declaration, Key, Setting, Value};
-use crate::trigger::Kind;
-use crate::{Schedule, SpecError, words};
+use crate::{Schedule, SpecError, trigger, words, zone};
 
 impl Schedule {
-    /// Whether a zone can move its occurrences, as it does those of cron and not those of a rate or an instant.
-    #[must_use]
-    pub fn reads_local_time(&self) -> bool {
-        !self.kind.is_monotonic() && !self.kind.is_one_shot() && !matches!(self.kind, Kind::Off)
-    }
-
     /// The keys that [`from_settings`](Self::from_settings) takes.
     pub const SETTINGS: &[&str] =
         &["cron", "fixed_rate", "fixed_delay", "at", "trigger", "initial_delay", "zone", "dialect"];
 
-    /// Reads triggers as the attribute would. `at` is one instant, and `trigger` is the text form of one or more
+    /// Reads triggers as the attribute would. `at` is one time, with an offset or in `zone`, and `trigger` is the text form of one or more
     /// triggers, with `;` between them.
     ///
     /// ```
@@ -30,7 +25,10 @@ impl Schedule {
     ///
     /// A key is unknown, a value is wrong, or the settings name no schedule or two.
     pub fn from_settings<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Vec<Self>, SpecError> {
-        let settings = settings.into_iter().map(|(key, text)| setting(key, text)).collect::<Result<Vec<_>, _>>()?;
+        let settings: Vec<_> = settings.into_iter().collect();
+        let zone = settings.iter().find(|(key, _)| *key == "zone").map(|(_, name)| zone::find(name)).transpose()?;
+        let settings = settings.into_iter().map(|(key, text)| setting(key, text, zone.as_ref()));
+        let settings = settings.collect::<Result<Vec<_>, _>>()?;
         let (triggers, rest): (Vec<_>, Vec<_>) = settings.into_iter().partition(|(key, _)| key.is_trigger());
         let attribute = |trigger: Option<(Key, &str)>| -> Vec<Setting> {
             let rest = rest.iter().map(|(key, text)| (*key, text.as_str()));
@@ -60,9 +58,9 @@ impl Schedule {
     }
 }
 
-fn setting(key: &str, text: &str) -> Result<(Key, String), SpecError> {
+fn setting(key: &str, text: &str, zone: Option<&TimeZone>) -> Result<(Key, String), SpecError> {
     if key == "at" {
-        return Ok((Key::Trigger, format!("at {}", crate::trigger::instant(words::bounded("the instant", text)?)?)));
+        return Ok((Key::Trigger, format!("at {}", trigger::instant(text, zone)?)));
     }
     let known = key.parse::<Key>()?;
     if !Schedule::SETTINGS.contains(&known.name()) {

@@ -19,6 +19,18 @@ use crate::{Cron, Moment, SpecError, Trigger, TriggerContext, duration, zone};
 /// assert_eq!(schedule.to_string(), "cron 0 0 3 * * * in Europe/Berlin");
 /// # Ok::<(), scheduled_core::SpecError>(())
 /// ```
+///
+/// | Text | Same as |
+/// |---|---|
+/// | `cron 0 3 * * *`, `cron quartz 0 0 3 ? * 6`, or an expression alone | [`cron`](super::cron()), [`cron_as`](super::cron_as) |
+/// | `fixed_rate 90s`, `fixed_delay 5m` | [`fixed_rate`](super::fixed_rate), [`fixed_delay`](super::fixed_delay) |
+/// | `after 30m` | [`after`](super::after) |
+/// | `at 2030-01-01T09:00Z`, `at 2030-01-01 09:00 in Asia/Tokyo` | [`at`](super::at) |
+/// | `every 2 weeks from 2030-01-07 09:00` | [`every`](super::every) |
+/// | `every day at 09:00`, `every Friday at 12:00` | [`daily`](super::daily), [`weekly`](super::weekly) |
+/// | `-` | [`off`](super::off) |
+///
+/// Any of them may go on with `after DURATION` for an initial delay, then `in ZONE`.
 #[derive(Clone)]
 #[must_use]
 pub struct Schedule {
@@ -83,6 +95,12 @@ impl Schedule {
         Some(self.qualifiers.as_ref()?.initial_delay?.since(Moment::MIN))
     }
 
+    /// Whether a zone can move its occurrences, as it does those of cron and not those of a rate or an instant.
+    #[must_use]
+    pub fn reads_local_time(&self) -> bool {
+        !self.kind.is_monotonic() && !self.kind.is_one_shot() && !matches!(self.kind, Kind::Off)
+    }
+
     /// Whether the trigger is code, which has no text form and cannot be stored.
     #[must_use]
     pub fn is_custom(&self) -> bool {
@@ -108,7 +126,10 @@ impl Schedule {
             },
             Kind::FixedDelay(delay) => format!("{} after each run ends", length(delay)),
             Kind::After(delay) => format!("once, after {}", length(delay)),
-            Kind::At(instant) => format!("once, at {}", instant.timestamp().strftime("%F %T UTC")),
+            Kind::At(instant) => match self.zone() {
+                Some(zone) => format!("once, at {}", zone.to_datetime(instant.timestamp()).strftime("%F %T")),
+                None => format!("once, at {}", instant.timestamp().strftime("%F %T UTC")),
+            },
             Kind::Reboot => "once, at start".to_owned(),
             Kind::Off => return "never (turned off)".to_owned(),
             Kind::Custom(trigger) => trigger.describe(),

@@ -4,14 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::civil::{DateTime, Time};
+use jiff::civil::Time;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use super::{Kind, Schedule};
-use crate::spec::parse_dialect;
-use crate::{Cron, SpecError, duration, trigger, words};
+use crate::written_time::WrittenTime;
+use crate::{Cron, SpecError, duration, trigger, words, zone};
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -50,23 +50,37 @@ impl FromStr for Schedule {
 
     /// Text that starts with no known word is read as a cron expression.
     fn from_str(text: &str) -> Result<Self, SpecError> {
+        Self::read(text, None, Duration::from_millis(1))
+    }
+}
+
+impl Schedule {
+    /// Reads the text form. `job_zone` serves an `at` that names no zone, and bare numbers count `unit`s.
+    pub(crate) fn read(text: &str, job_zone: Option<&TimeZone>, unit: Duration) -> Result<Self, SpecError> {
         let text = words::single_spaced(words::bounded("the schedule", text)?);
         let (text, zone) = split_at_word(&text, " in ");
         let (text, delay) = split_at_word(text, " after ");
         let (kind, value) = text.split_once(' ').unwrap_or((text, ""));
+        let (zone, length) = (zone.map(zone::find), |text| duration::parse(text, unit));
         let mut schedule = match kind.to_ascii_lowercase().replace('-', "_").as_str() {
             "cron" => cron(value)?,
             "fixed_rate" => trigger::fixed_rate(length(value)?),
             "fixed_delay" => trigger::fixed_delay(length(value)?),
             "after" => trigger::after(length(value)?),
-            "at" => trigger::at(instant(value)?),
+            "at" => trigger::at(instant(value, zone.clone().transpose()?.as_ref().or(job_zone))?),
             "every" | "each" => on_days(value).map_or_else(|| interval(value), Ok)?,
             _ => cron(text)?,
         };
         if let Some(delay) = delay {
             schedule = schedule.initial_delay(length(delay)?);
         }
-        zone.map_or(Ok(schedule.clone()), |zone| schedule.in_zone(zone))
+        match zone.transpose()? {
+            Some(zone) if schedule.zone().is_some_and(|own| *own != zone) => {
+                Err(SpecError::new("the schedule names two zones; keep the one after \"in\""))
+            }
+            Some(zone) => Ok(schedule.with_zone(zone)),
+            None => Ok(schedule),
+        }
     }
 }
 
@@ -74,20 +88,22 @@ fn split_at_word<'a>(text: &'a str, word: &str) -> (&'a str, Option<&'a str>) {
     text.to_ascii_lowercase().rfind(word).map_or((text, None), |at| (&text[..at], Some(&text[at + word.len()..])))
 }
 
-fn length(text: &str) -> Result<Duration, SpecError> {
-    duration::parse(text, Duration::from_millis(1))
-}
-
 fn cron(text: &str) -> Result<Schedule, SpecError> {
-    match text.split_once(' ').map(|(first, rest)| (parse_dialect(first), rest)) {
+    match text.split_once(' ').map(|(first, rest)| (first.parse(), rest)) {
         Some((Ok(dialect), expression)) => trigger::cron_as(expression, dialect),
         _ => trigger::cron(text),
     }
 }
 
-pub(crate) fn instant(text: &str) -> Result<Timestamp, SpecError> {
-    let fix = "give a date, a time and an offset, such as \"2027-03-01T09:00Z\"";
-    text.parse().map_err(|_| SpecError::new(format!("{text:?} is not an instant; {fix}")))
+/// `zone` serves a time that has no offset or zone of its own.
+pub(crate) fn instant(text: &str, zone: Option<&TimeZone>) -> Result<Timestamp, SpecError> {
+    // A store reads this form for each of its one-shot jobs.
+    text.parse().or_else(|_| {
+        WrittenTime::parse(text, Time::MIN)?.instant(zone).ok_or_else(|| {
+            let fix = "give the `zone`, or write \"2027-03-01 09:00 in Europe/Berlin\" or \"2027-03-01T09:00Z\"";
+            SpecError::new(format!("{text:?} is a different instant in each zone; {fix}"))
+        })
+    })
 }
 
 /// `day at 09:00` or `Friday at 12:00`.
@@ -102,11 +118,23 @@ fn interval(text: &str) -> Result<Schedule, SpecError> {
     let (span, from) = split_at_word(text, " from ");
     let span = span.to_ascii_lowercase();
     let read = span.parse::<Span>().or_else(|_| format!("1 {span}").parse());
-    match (read, from.map(str::parse::<DateTime>)) {
-        (Ok(span), Some(Ok(from))) => trigger::every(span, from),
-        _ => Err(SpecError::new(format!(
-            "\"every\" needs a time to count from, which {text:?} lacks; write \"every 2 weeks from 2027-01-04 09:00\" or \
-             \"every Friday at 12:00\", or use \"fixed_rate\""
+    let (Ok(span), Some(from)) = (read, from) else {
+        return Err(SpecError::new(format!(
+            "\"every\" needs an interval and a time to count from, and {text:?} is not that; write \"every 2 weeks from \
+             2027-01-04 09:00\" or \"every Friday at 12:00\", or use \"fixed_rate\""
+        )));
+    };
+    let WrittenTime { civil, offset, zone } = WrittenTime::parse(from, Time::MIN)?;
+    let schedule = trigger::every(span, civil)?;
+    match (zone, offset) {
+        (Some(zone), None) => Ok(schedule.with_zone(zone)),
+        (Some(zone), Some(offset)) if offset.to_timestamp(civil).is_ok_and(|at| zone.to_offset(at) == offset) => {
+            Ok(schedule.with_zone(zone))
+        }
+        (None, None) => Ok(schedule),
+        (_, Some(_)) => Err(SpecError::new(format!(
+            "\"every\" follows a zone's clocks, so it cannot keep the offset in {from:?}; write \"2027-01-04 09:00 in \
+             Europe/Berlin\""
         ))),
     }
 }

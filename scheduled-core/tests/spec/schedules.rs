@@ -19,6 +19,7 @@ fn text_round_trips_and_reads_as_english() {
             "at 09:00 every 2 weeks from 4 January 2027 (Asia/Tokyo)",
         ),
         ("every 1 month from 2027-01-31T00:00:00", "at 00:00 every month from 31 January 2027"),
+        ("at 2027-03-01T00:00:00Z in Asia/Tokyo", "once, at 2027-03-01 09:00:00 (Asia/Tokyo)"),
         ("-", "never (turned off)"),
     ];
     for (text, english) in table {
@@ -37,9 +38,52 @@ fn text_as_people_type_it_gives_the_clean_schedule() {
         ("each friday at 12:00", "cron 0 0 12 * * Friday"),
         ("Every Day At 9:30 in UTC", "cron 0 30 9 * * * in UTC"),
         ("at 2027-03-01 10:00+01:00", "at 2027-03-01T09:00:00Z"),
+        ("at 2027-03-01 10:00 +01:00", "at 2027-03-01T09:00:00Z"),
+        ("At 2027-7-1 9:00 in europe/berlin", "at 2027-07-01T07:00:00Z in Europe/Berlin"),
+        ("at 2027-03-01 09:00 Asia/Tokyo", "at 2027-03-01T00:00:00Z"),
+        ("at 2027-03-01T09:00[Asia/Tokyo]", "at 2027-03-01T00:00:00Z"),
+        ("at 2027-03-01 09:00 utc", "at 2027-03-01T09:00:00Z"),
+        // Berlin skips the first of these times, and repeats the second.
+        ("at 2027-03-28 02:30 Europe/Berlin", "at 2027-03-28T01:00:00Z"),
+        ("at 2027-10-31 02:30 Europe/Berlin", "at 2027-10-31T00:30:00Z"),
+        ("every week from 2027-01-04T09:00Z", "every 1 week from 2027-01-04T09:00:00 in UTC"),
+        ("every week from 2027-01-04T09:00+09:00[Asia/Tokyo]", "every 1 week from 2027-01-04T09:00:00 in Asia/Tokyo"),
     ];
     for (typed, clean) in table {
         assert_eq!(typed.parse::<Schedule>().unwrap().to_string(), clean);
+    }
+}
+
+#[test]
+fn a_time_is_refused_rather_than_read_in_a_zone_that_it_does_not_mean() {
+    for (typed, cause) in [
+        ("at 2027-03-01 09:00", "different instant in each zone"),
+        ("at 2027-07-01 09:00 EST", "is not a time"),
+        ("at 2027-03-01 9:00 PM in UTC", "is not a time"),
+        ("every week from 01-03-27", "is not a time"),
+        ("at 2027-02-29 09:00 in UTC", "is not a time"),
+        ("at 2027-03-01 09:00 Europe/Berln", "did you mean \"Europe/Berlin\""),
+        ("every week from 2027-01-04T09:00+02:00", "cannot keep the offset"),
+        ("every week from 2027-01-04T09:00Z[Asia/Tokyo]", "cannot keep the offset"),
+        ("every week from 2027-01-04T09:00Z in Asia/Tokyo", "two zones"),
+    ] {
+        let error = typed.parse::<Schedule>().unwrap_err().to_string();
+        assert!(error.contains(cause), "{typed}: {error}");
+    }
+}
+
+#[test]
+fn a_bound_keeps_the_zone_that_it_names() {
+    for (typed, clean) in [
+        ("2027-03-01T09:00[Asia/Tokyo]", "2027-03-01T00:00:00Z"),
+        ("2027-03-01 9:00 in Asia/Tokyo", "2027-03-01T00:00:00Z"),
+        ("2027-03-01 UTC", "2027-03-01T23:59:59.999999999Z"),
+        ("20270301", "2027-03-01T23:59:59.999999999"),
+        ("9999-12-31", "9999-12-31T23:59:59.999999999"),
+    ] {
+        let mut options = Options::default();
+        options.set(Key::EndAt, typed, Duration::ZERO).unwrap();
+        assert_eq!(options.get(Key::EndAt).unwrap(), clean);
     }
 }
 

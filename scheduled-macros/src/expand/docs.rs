@@ -19,8 +19,9 @@ pub(super) fn add_schedule(job: &Job<'_>, function: &mut Function) {
 fn schedule(job: &Job<'_>) -> String {
     let timing =
         || job.attributes.iter().flatten().filter(|setting| shapes_trigger(setting.key) || limits(setting.key));
-    // Among stacked attributes, another's zone would stand in for an unknown one.
-    let is_needed = |key| shapes_trigger(key) || (key == Key::Zone && job.attributes.len() > 1);
+    // For an unknown zone, another attribute's would stand in, or UTC in the time of an `at`.
+    let needs_zone = job.attributes.len() > 1 || timing().any(|setting| setting.key == Key::Trigger);
+    let is_needed = |key| shapes_trigger(key) || (key == Key::Zone && needs_zone);
     if timing().any(|setting| is_needed(setting.key) && matches!(setting.value, Value::Unknown)) {
         return format!("Runs by {}.", as_written(timing()));
     }

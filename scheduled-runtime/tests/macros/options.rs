@@ -68,6 +68,9 @@ due! {
     once: #[scheduled(initial_delay = "3s")] => [3];
     cron_after_a_delay: #[scheduled(cron = "10,20 * * * * *", initial_delay = "15s")] => [20];
     stacked: #[scheduled(cron = "10,25 * * * * *")] #[scheduled(fixed_rate = "25s")] => [0, 10, 25, 50];
+    at_in_the_zone: #[scheduled(trigger = "at 2027-03-01 01:00:05", zone = "Europe/Berlin")] => [5];
+    at_in_a_later_zone: #[scheduled(trigger = "at 2027-03-01 09:00:05")] #[scheduled(cron = "-", zone = TimeZone::get("Asia/Tokyo"))] => [5];
+    trigger_text_with_a_unit: #[scheduled(trigger = "fixed_rate 25", initial_delay = 2, time_unit = "seconds")] => [2, 27, 52];
     trigger_value: #[scheduled(trigger = TwoRuns)] => [7, 14];
     trigger_function: #[scheduled(trigger = two_runs)] => [7, 14];
     trigger_result: #[scheduled(trigger = trigger::cron(CRON))] => [10, 20];

@@ -1,11 +1,11 @@
 //! The dates in English.
 
 use super::words::{even_step, followed_by, joined, list, numbers, ordinal, plural, ranges};
-use crate::cron::calendar::{ALL_DAYS, ALL_MONTHS, ALL_WEEKDAYS, Calendar, Special, Years};
+use crate::cron::dates::{ALL_DAYS, ALL_MONTHS, ALL_WEEKDAYS, Dates, Special, Years};
 use crate::cron::field::{MONTHS, WEEKDAYS};
 
 /// The parts of a phrase about dates. An empty part leaves nothing out.
-pub(super) struct Dates {
+pub(super) struct Phrases {
     /// "the 1st", "the last day"
     days: Vec<String>,
     /// Plain weekdays, where Monday is 0.
@@ -21,17 +21,17 @@ pub(super) struct Dates {
     either: bool,
 }
 
-impl Dates {
-    pub(super) fn of(calendar: &Calendar) -> Self {
-        let mut special = calendar.special.as_deref().cloned().unwrap_or_default();
-        let (mut day_mask, mut weekday_mask) = (calendar.days, calendar.weekdays);
-        if let Some(week) = counted_week(calendar, &special) {
+impl Phrases {
+    pub(super) fn of(dates: &Dates) -> Self {
+        let mut special = dates.special.as_deref().cloned().unwrap_or_default();
+        let (mut day_mask, mut weekday_mask) = (dates.days, dates.weekdays);
+        if let Some(week) = counted_week(dates, &special) {
             special.nth_weekdays[week] = weekday_mask;
             (day_mask, weekday_mask) = (ALL_DAYS, 0);
         }
         let (every_day, every_weekday) = (day_mask == ALL_DAYS, weekday_mask == ALL_WEEKDAYS);
         let days = if every_day { Vec::new() } else { days(day_mask, &special) };
-        let months = if calendar.months == ALL_MONTHS { Vec::new() } else { numbers(calendar.months, 0) };
+        let months = if dates.months == ALL_MONTHS { Vec::new() } else { numbers(dates.months, 0) };
         let one_date = match (&numbers(day_mask, 1)[..], &months[..]) {
             ([day], [month]) if days.len() == 1 => Some(format!("{day} {}", MONTHS[*month as usize])),
             _ => None,
@@ -43,7 +43,7 @@ impl Dates {
             months: ranges(&months, Some(12), |month| MONTHS[month as usize].to_owned()),
             years: special.years.as_ref().map(years),
             one_date,
-            either: calendar.either,
+            either: dates.either,
         }
     }
 
@@ -118,11 +118,11 @@ impl Dates {
 }
 
 /// `1-7` with `SAT` is a common way to say "the first Saturday". This gives the week of such a pair, from 0.
-fn counted_week(calendar: &Calendar, special: &Special) -> Option<usize> {
+fn counted_week(dates: &Dates, special: &Special) -> Option<usize> {
     let is_plain = *special == Special { years: special.years.clone(), ..Special::default() };
     (0..4)
-        .find(|week| calendar.days == 0x7f << (week * 7))
-        .filter(|_| is_plain && !calendar.either && calendar.weekdays.is_power_of_two())
+        .find(|week| dates.days == 0x7f << (week * 7))
+        .filter(|_| is_plain && !dates.either && dates.weekdays.is_power_of_two())
 }
 
 fn days(plain: u32, special: &Special) -> Vec<String> {

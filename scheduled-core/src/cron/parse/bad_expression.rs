@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bad_field::short;
 use super::{MAX_BYTES, NICKNAMES, field_spans, nearest};
-use crate::cron::calendar::{ALL_WEEKDAYS, Calendar};
+use crate::cron::dates::{ALL_WEEKDAYS, Dates};
 use crate::cron::describe::describe_dates;
 use crate::cron::error::quoted;
 use crate::cron::field::WEEKDAYS;
@@ -66,7 +66,7 @@ pub(super) fn field_count(text: &str, count: usize, named: Option<Dialect>) -> C
 
 /// For six fields whose weekdays mean one thing to Spring and another to Quartz.
 #[cold]
-pub(super) fn two_readings(text: &str, spring: &Calendar, quartz: &Calendar) -> CronError {
+pub(super) fn two_readings(text: &str, spring: &Dates, quartz: &Dates) -> CronError {
     let span = field_spans(text).swap_remove(5);
     let message = format!(
         "weekday {} is ambiguous: Spring runs it {}, and Quartz {}. Write {} or {}, or set `dialect` to \"spring\" \
@@ -81,16 +81,16 @@ pub(super) fn two_readings(text: &str, spring: &Calendar, quartz: &Calendar) -> 
 }
 
 /// A weekday field that means the same in every dialect.
-fn weekday_names(calendar: &Calendar) -> String {
+fn weekday_names(dates: &Dates) -> String {
     let days = |mask: u8| (0..7).filter(move |day| mask >> day & 1 == 1);
     let name = |day: usize| short(WEEKDAYS[day]);
-    let plain: Vec<usize> = days(calendar.weekdays).collect();
+    let plain: Vec<usize> = days(dates.weekdays).collect();
     let run = |run: &[usize]| match run {
         [first, _, .., last] => format!("{}-{}", name(*first), name(*last)),
         _ => run.iter().copied().map(name).collect::<Vec<_>>().join(","),
     };
     let mut items: Vec<String> = plain.chunk_by(|a, b| a + 1 == *b).map(run).collect();
-    if let Some(special) = &calendar.special {
+    if let Some(special) = &dates.special {
         for (mask, suffix) in special.counted_weekdays().zip(["#1", "#2", "#3", "#4", "#5", "L"]) {
             items.extend(days(mask).map(|day| name(day) + suffix));
         }
@@ -99,15 +99,15 @@ fn weekday_names(calendar: &Calendar) -> String {
 }
 
 #[cold]
-pub(super) fn never_fires(text: &str, dialect: Dialect, calendar: &Calendar) -> CronError {
+pub(super) fn never_fires(text: &str, dialect: Dialect, dates: &Dates) -> CronError {
     let spans = field_spans(text);
     let spans = &spans[usize::from(dialect != Dialect::Unix) + 2..];
     let [day, month, weekday] = [0, 1, 2].map(|field| quoted(&text[spans[field].clone()]));
-    let mut any_year = calendar.clone();
+    let mut any_year = dates.clone();
     if let Some(special) = &mut any_year.special {
         Arc::make_mut(special).years = None;
     }
-    let any_weekday = Calendar { weekdays: ALL_WEEKDAYS, ..any_year.clone() };
+    let any_weekday = Dates { weekdays: ALL_WEEKDAYS, ..any_year.clone() };
     let (last, cause) = if !any_year.is_empty() {
         let year = quoted(&text[spans[3].clone()]);
         (3, format!("year {year} has no date that the other fields match: change the year or the date"))

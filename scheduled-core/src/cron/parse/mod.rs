@@ -8,7 +8,7 @@ mod reader;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::calendar::{ALL_DAYS, ALL_WEEKDAYS, Calendar};
+use super::dates::{ALL_DAYS, ALL_WEEKDAYS, Dates};
 use super::field::Field;
 use super::times::Times;
 use super::{Cron, CronError, Dialect};
@@ -47,25 +47,25 @@ fn read(text: &str, named: Option<Dialect>) -> Result<Cron, CronError> {
     if text.starts_with('@') {
         let nickname = NICKNAMES.iter().find(|(nickname, _)| nickname.eq_ignore_ascii_case(text));
         let (_, meaning) = nickname.ok_or_else(|| bad_expression::nickname(text))?;
-        let (times, calendar) = read_fields(meaning, 5, Dialect::Unix)?;
-        return Ok(Cron { times, calendar, text: text.into(), dialect: named.unwrap_or(Dialect::Unix) });
+        let (times, dates) = read_fields(meaning, 5, Dialect::Unix)?;
+        return Ok(Cron { times, dates, text: text.into(), dialect: named.unwrap_or(Dialect::Unix) });
     }
     let count = text.bytes().filter(|&byte| byte == b' ').count() + usize::from(!text.is_empty());
     let dialect = named.or(Dialect::for_field_count(count)).filter(|dialect| dialect.takes_field_count(count));
     let dialect = dialect.ok_or_else(|| bad_expression::field_count(text, count, named))?;
-    let (times, calendar) = read_fields(text, count, dialect)?;
+    let (times, dates) = read_fields(text, count, dialect)?;
     if named.is_none()
         && dialect == Dialect::Spring
         && may_be_quartz(text)
         && let Ok((_, quartz)) = read_fields(text, count, Dialect::Quartz)
-        && quartz != calendar
+        && quartz != dates
     {
-        return Err(bad_expression::two_readings(text, &calendar, &quartz));
+        return Err(bad_expression::two_readings(text, &dates, &quartz));
     }
-    if calendar.is_empty() {
-        return Err(bad_expression::never_fires(text, dialect, &calendar));
+    if dates.is_empty() {
+        return Err(bad_expression::never_fires(text, dialect, &dates));
     }
-    Ok(Cron { times, calendar, text: text.into(), dialect })
+    Ok(Cron { times, dates, text: text.into(), dialect })
 }
 
 /// Whether six valid fields have `?` as the day of the month, and a number in the weekday field.
@@ -75,7 +75,7 @@ fn may_be_quartz(text: &str) -> bool {
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "each mask is as wide as its field")]
-fn read_fields(text: &str, count: usize, dialect: Dialect) -> Result<(Times, Calendar), CronError> {
+fn read_fields(text: &str, count: usize, dialect: Dialect) -> Result<(Times, Dates), CronError> {
     let mut reader = Reader::new(text);
     let seconds = if dialect == Dialect::Unix { 1 } else { reader.field(Field::Second)? };
     let times = Times { seconds, minutes: reader.field(Field::Minute)?, hours: reader.field(Field::Hour)? as u32 };
@@ -92,7 +92,7 @@ fn read_fields(text: &str, count: usize, dialect: Dialect) -> Result<(Times, Cal
     if either && (days == ALL_DAYS || weekdays == ALL_WEEKDAYS) {
         (days, weekdays, either, special) = (ALL_DAYS, ALL_WEEKDAYS, false, None);
     }
-    Ok((times, Calendar { days, months, weekdays, either, special: special.map(Arc::new) }))
+    Ok((times, Dates { days, months, weekdays, either, special: special.map(Arc::new) }))
 }
 
 /// The candidate that `word` is most likely a slip for, if any is close.

@@ -9,7 +9,7 @@
 
 use super::bad_field::{self, Mistake};
 use crate::cron::CronError;
-use crate::cron::calendar::Special;
+use crate::cron::dates::Special;
 use crate::cron::field::Field;
 
 /// Reads the fields of a tidy expression from left to right.

@@ -1,11 +1,14 @@
 //! From `key = value` settings to a checked job.
 
+mod attribute;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Bound, Key, Options, Scope, Spec, Triggers, check_name, parse_dialect};
-use crate::trigger::{self, Kind};
+use super::{Bound, Key, Options, Scope, Spec, Triggers, check_name};
+use crate::trigger::Kind;
 use crate::{Schedule, SpecError, duration, words};
+use attribute::Attribute;
 
 /// One `key = value` of an attribute.
 pub type Setting = (Key, Value);
@@ -62,85 +65,14 @@ impl Declaration {
     /// Each value that is wrong by itself or, if none is, the first that does not fit the others.
     pub fn read(attributes: &[Vec<Setting>]) -> Result<Self, Vec<Mistake>> {
         let mut reader = Reader::default();
+        let job_zone = attributes.iter().find_map(|settings| Attribute(settings).value(Key::Zone));
         for (index, settings) in attributes.iter().enumerate() {
-            reader.read(index, Attribute(settings));
+            reader.read(index, Attribute(settings), job_zone);
         }
         if !reader.mistakes.is_empty() {
             return Err(reader.mistakes);
         }
         reader.finish(attributes).map_err(|mistake| vec![mistake])
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Attribute<'a>(&'a [Setting]);
-
-impl<'a> Attribute<'a> {
-    fn value(self, key: Key) -> Option<&'a Value> {
-        self.0.iter().find(|(own, _)| *own == key).map(|(_, value)| value)
-    }
-
-    fn has(self, key: Key) -> bool {
-        self.value(key).is_some()
-    }
-
-    fn is_unknown(self, key: Key) -> bool {
-        matches!(self.value(key), Some(Value::Unknown))
-    }
-
-    fn parsed<T>(self, key: Key, parse: impl FnOnce(&str) -> Result<T, SpecError>) -> Result<Option<T>, SpecError> {
-        self.value(key).and_then(Value::text).map(parse).transpose().map_err(|error| error.at(key))
-    }
-
-    fn trigger_key(self) -> Result<Option<Key>, SpecError> {
-        let mut keys = self.0.iter().map(|(key, _)| *key).filter(|key| key.is_trigger());
-        match (keys.next(), keys.next()) {
-            (Some(first), Some(second)) => Err(SpecError::misplaced(
-                second,
-                format!(
-                    "an attribute has one trigger, and this one has `{first}` already; stack a second `#[scheduled(..)]` \
-                 attribute for `{second}`"
-                ),
-            )),
-            (None, _) if !self.has(Key::InitialDelay) => Err(SpecError::new(
-                "there is no trigger; add `cron`, `fixed_rate` or `fixed_delay`, or `initial_delay` alone to run once",
-            )),
-            (first, _) => Ok(first),
-        }
-    }
-
-    fn trigger(self, unit: Duration) -> Result<Schedule, SpecError> {
-        let length = |text: &str| duration::parse(text, unit);
-        let is_off = |key| self.value(key).and_then(Value::text).is_some_and(|text| words::trim(text) == "-");
-        if self.trigger_key()?.is_none() && is_off(Key::InitialDelay) {
-            return Ok(trigger::off());
-        }
-        let delay = self.parsed(Key::InitialDelay, length)?;
-        let dialect = self.parsed(Key::Dialect, parse_dialect)?;
-        let Some(key) = self.trigger_key()? else { return Ok(trigger::after(delay.unwrap_or_default())) };
-        let given = match self.value(key) {
-            Some(Value::Trigger(schedule)) => Some(schedule.clone()),
-            _ if self.is_unknown(Key::Dialect) => None,
-            _ => self.parsed(key, |text| match key {
-                _ if is_off(key) => Ok(trigger::off()),
-                Key::Cron => trigger::cron_in(text, dialect),
-                Key::FixedRate => length(text).map(trigger::fixed_rate),
-                Key::FixedDelay => length(text).map(trigger::fixed_delay),
-                _ => text.parse(),
-            })?,
-        };
-        let stand_in = if key == Key::FixedDelay { trigger::fixed_delay } else { trigger::fixed_rate };
-        let schedule = given.unwrap_or_else(|| stand_in(unit));
-        Ok(match delay {
-            Some(delay) => schedule.initial_delay(delay),
-            None => schedule,
-        })
-    }
-
-    fn has_use_for_a_unit(self) -> bool {
-        let is_bare = |text: &str| text.split("..").any(|part| part.trim_end().ends_with(|c: char| c.is_ascii_digit()));
-        let mut durations = self.0.iter().filter(|(key, _)| key.is_duration());
-        durations.any(|(_, value)| !matches!(value, Value::Literal(text) if !is_bare(text) && text != "-"))
     }
 }
 
@@ -156,7 +88,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, index: usize, attribute: Attribute<'_>) {
+    fn read(&mut self, index: usize, attribute: Attribute<'_>, job_zone: Option<&Value>) {
         let mut errors = Vec::new();
         let unit = attribute.parsed(Key::TimeUnit, duration::unit).map_err(|error| errors.push(error));
         let unit = unit.ok().flatten().unwrap_or(Duration::from_millis(1));
@@ -170,7 +102,7 @@ impl Reader {
             }
         }
         let zone = attribute.parsed(Key::Zone, crate::zone::find).map_err(|error| errors.push(error)).ok().flatten();
-        match attribute.trigger(unit) {
+        match attribute.trigger(unit, job_zone) {
             Ok(trigger) => {
                 let runs_once_after_start = attribute.trigger_key() == Ok(None);
                 self.belongs_to_process |= runs_once_after_start || matches!(trigger.kind, Kind::Reboot);

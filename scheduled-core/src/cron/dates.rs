@@ -13,7 +13,7 @@ pub(super) const ALL_WEEKDAYS: u8 = (1 << 7) - 1;
 
 /// Bit 0 of the masks is the 1st, January and Sunday.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Calendar {
+pub(super) struct Dates {
     pub(super) days: u32,
     pub(super) months: u16,
     pub(super) weekdays: u8,
@@ -59,7 +59,7 @@ impl Years {
     }
 }
 
-impl Calendar {
+impl Dates {
     /// The first matching date that is not before `from`.
     #[inline]
     pub(super) fn first_from(&self, from: i64) -> Option<i64> {
