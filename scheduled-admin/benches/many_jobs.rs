@@ -17,6 +17,7 @@ use scheduled_sql::SqlStore;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const TOKEN: &str = "the benchmark's token";
 const JOBS: u64 = 100_000;
 const FAILING: u64 = 100;
 const ROUNDS: usize = 20;
@@ -67,7 +68,7 @@ fn job(number: u64, scheduler: &Scheduler, random: &mut fastrand::Rng) -> Result
 fn get(address: SocketAddr, path: &str) -> Result<Duration> {
     let (began, mut answer) = (Instant::now(), String::new());
     let mut stream = TcpStream::connect(address)?;
-    stream.write_all(format!("GET {path} HTTP/1.0\r\nAuthorization: Bearer token\r\n\r\n").as_bytes())?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nAuthorization: Bearer {TOKEN}\r\n\r\n").as_bytes())?;
     stream.read_to_string(&mut answer)?;
     assert!(answer.starts_with("HTTP/1.0 200"), "{path}: {answer:.500}");
     Ok(began.elapsed())
@@ -91,7 +92,7 @@ fn measure(title: &str, start: impl FnOnce(Builder) -> Result<Scheduler>) -> Res
         scheduler.run_now(format!("tenant-{number}/work")).wait()?;
     }
     scheduler.add(Job::task("probe").name("probe").trigger(trigger::fixed_rate(PROBE_PERIOD))).wait()?;
-    let server = scheduled_admin::serve(scheduler.clone(), Auth::token("token"), "127.0.0.1:0")?;
+    let server = scheduled_admin::serve(scheduler.clone(), Auth::token(TOKEN), "127.0.0.1:0")?;
     let take_lateness = || std::mem::take(&mut *lateness.0.lock().unwrap());
 
     println!("\n{:<46}{:>9}{:>9}{:>9}", format!("{title}, in ms"), "median", "p95", "longest");

@@ -88,7 +88,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let timeout = Job::call(cancel_order, &1042).name("order-1042").trigger(trigger::after(Duration::from_mins(30)));
     scheduler.add(timeout).await?;
 
-    let token = std::env::var("ADMIN_TOKEN").unwrap_or_else(|_| format!("{:016x}", fastrand::u64(..)));
+    let token = std::env::var("ADMIN_TOKEN").unwrap_or_else(|_| format!("{:032x}", fastrand::u128(..)));
     let port = std::env::var("ADMIN_PORT").map_or(Ok(8080), |port| port.trim().parse())?;
     let server = scheduled_admin::serve(scheduler.clone(), Auth::token(&token), ("127.0.0.1", port))?;
     println!("Open http://{} and sign in with the token {token}", server.address());

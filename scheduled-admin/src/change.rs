@@ -10,7 +10,7 @@ use scheduled_runtime::{Job, JobStatus, Schedule, Scheduler};
 use serde_json::Value;
 
 use crate::problem::Problem;
-use crate::{Admin, log};
+use crate::{Admin, log, schedule};
 
 pub(crate) enum Change {
     Pause,
@@ -31,14 +31,17 @@ pub(crate) struct NewJob {
 }
 
 impl NewJob {
-    fn named(self, name: &str) -> Result<Job, Problem> {
-        let settings = self.settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
-        // The zone is the whole job's, so that it holds for its calendar and for a later schedule.
-        let (triggers, options): (Vec<_>, Vec<_>) =
-            settings.partition(|(key, _)| Schedule::SETTINGS.contains(key) && *key != "zone");
-        let job = Job::task(self.task).name(name).payload(&self.payload);
-        let job = options.into_iter().fold(job, |job, (key, text)| job.option(key, text));
-        Ok(Schedule::from_settings(triggers)?.into_iter().fold(job, Job::trigger))
+    fn named(self, name: &str, scheduler: &Scheduler) -> Result<Job, Problem> {
+        let settings = || self.settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
+        // The zone is the whole job's, so that it holds for its calendar and for a later schedule. An `at` needs it too.
+        let may_have_at = settings().any(|(key, _)| matches!(key, "at" | "trigger"));
+        let timing = settings().filter(|(key, _)| Schedule::SETTINGS.contains(key) && (*key != "zone" || may_have_at));
+        let options = settings().filter(|(key, _)| !Schedule::SETTINGS.contains(key) || *key == "zone");
+        let triggers = Schedule::from_settings(timing)?;
+        schedule::refuse_past(&triggers, None, scheduler)?;
+        let job = Job::task(&self.task).name(name).payload(&self.payload);
+        let job = options.fold(job, |job, (key, text)| job.option(key, text));
+        Ok(triggers.into_iter().fold(job, Job::trigger))
     }
 }
 
@@ -96,12 +99,13 @@ async fn apply(scheduler: &Scheduler, name: &str, change: Change) -> Result<Stri
             (scheduler.remove(name), "was removed".to_owned())
         }
         Change::Reschedule(triggers) => {
-            let text: Vec<String> = triggers.iter().map(ToString::to_string).collect();
-            (scheduler.reschedule_all(name, triggers), format!("was rescheduled to {:?}", text.join("; ")))
+            schedule::refuse_past(&triggers, Some(&scheduler.status(name).await?), scheduler)?;
+            let done = format!("was rescheduled to {:?}", schedule::text(&triggers));
+            (scheduler.reschedule_all(name, triggers), done)
         }
         Change::Create(job) => {
             let done = format!("was created from the task {:?}", job.task);
-            scheduler.add(job.named(name)?).await.map_err(|error| match error.kind() {
+            scheduler.add(job.named(name, scheduler)?).await.map_err(|error| match error.kind() {
                 scheduled_runtime::ErrorKind::NameTaken => Problem {
                     message: format!("a job is named {name:?} already; use another name, or remove that job first"),
                     ..error.into()

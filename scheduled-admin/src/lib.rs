@@ -22,11 +22,12 @@ mod log;
 mod names;
 mod pages;
 mod problem;
+mod schedule;
 mod server;
 
 use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
-use scheduled_runtime::{Reply, Scheduler};
+use scheduled_runtime::{JobStatus, Reply, Scheduler};
 
 pub use access::Auth;
 pub use server::{Server, serve};
@@ -62,6 +63,11 @@ struct Admin {
 }
 
 impl Admin {
+    async fn job_if_named(&self, name: Option<&str>) -> Result<Option<JobStatus>, problem::Problem> {
+        let Some(name) = name else { return Ok(None) };
+        Ok(Some(self.scheduler.status(name).await?))
+    }
+
     /// Makes a call that reads every job. On the async threads, it would hold up the jobs that run there.
     async fn scan<T: Send + 'static>(
         &self,

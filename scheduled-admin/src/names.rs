@@ -41,7 +41,9 @@ pub(crate) fn named<T: Copy>(names: &[(&str, T)], what: &str, text: &str) -> Res
     })
 }
 
-/// The job's triggers in the text form that the `trigger` setting reads.
-pub(crate) fn trigger_text(job: &JobStatus) -> String {
-    job.triggers().iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+/// A job whose row cannot be read is in none of the runtime's states.
+pub(crate) const BROKEN: &str = "broken";
+
+pub(crate) fn state_of(job: &JobStatus) -> &'static str {
+    if job.problem().is_some() { BROKEN } else { name_of(STATES, &job.state()) }
 }

@@ -43,7 +43,7 @@ impl Server {
 ///
 /// # Errors
 ///
-/// The address cannot be bound, the token is empty, or `auth` is [`Auth::handled_by_app`], whose middleware would have
+/// The address cannot be bound, the token is too short, or `auth` is [`Auth::handled_by_app`], whose middleware would have
 /// no place here.
 pub fn serve(scheduler: Scheduler, auth: Auth, address: impl ToSocketAddrs) -> io::Result<Server> {
     let unguarded = "`serve` has no place for your middleware, so it needs `Auth::token`; or nest `router` in your app";

@@ -10,6 +10,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use scheduled_runtime::jiff::Timestamp;
 use sha2::Sha256;
 
+/// Length is the guard against guessing. A limit on attempts would let any stranger lock the operators out.
+const MIN_TOKEN_BYTES: usize = 16;
 const SESSION_SECONDS: i64 = 12 * 3600;
 
 #[derive(Clone)]
@@ -24,8 +26,9 @@ struct Inner {
 }
 
 impl Key {
+    /// `None` if the token is too short.
     pub(super) fn new(token: &str) -> Option<Self> {
-        let token = Some(token.trim()).filter(|token| !token.is_empty())?;
+        let token = Some(token.trim()).filter(|token| token.len() >= MIN_TOKEN_BYTES)?;
         let mac = Hmac::<Sha256>::new_from_slice(token.as_bytes()).expect("HMAC takes a key of any length");
         let token_signature = signing(&mac, "token", token).finalize().into_bytes().to_vec();
         let cookie = format!("scheduled_session_{}", short(signing(&mac, "cookie", "")) % 10_000);

@@ -10,12 +10,16 @@ use axum::http::header::{AUTHORIZATION, COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use scheduled_runtime::jiff::Timestamp;
 
 pub(crate) use key::Key;
 pub(crate) use origin::isolate;
 
 use crate::problem::Problem;
 use crate::{Admin, pages};
+
+const SHORT_TOKEN: &str = "the admin's token is empty or under 16 characters, so it lets nobody in; give `Auth::token` \
+    a long random secret, such as one from `openssl rand -hex 32`";
 
 /// Who may use the admin. There is no default.
 ///
@@ -35,7 +39,7 @@ pub struct Auth {
 #[derive(Clone)]
 enum Gate {
     Token(Key),
-    EmptyToken,
+    ShortToken,
     App,
 }
 
@@ -43,10 +47,10 @@ impl Auth {
     /// The API takes this token as `Authorization: Bearer ..`, and the dashboard asks for it at sign-in. White space
     /// around it is ignored. Make it long and random, as `openssl rand -hex 32` does.
     ///
-    /// An empty token lets nobody in: [`serve`](crate::serve) returns an error, and [`router`](crate::router) logs one
-    /// and answers 401.
+    /// A token of under 16 characters lets nobody in: [`serve`](crate::serve) returns an error, and
+    /// [`router`](crate::router) logs one and answers 401.
     pub fn token(secret: impl AsRef<str>) -> Self {
-        Self { gate: Key::new(secret.as_ref()).map_or(Gate::EmptyToken, Gate::Token), is_read_only: false }
+        Self { gate: Key::new(secret.as_ref()).map_or(Gate::ShortToken, Gate::Token), is_read_only: false }
     }
 
     /// Trusts every request that reaches the router, because your own middleware has checked it. Changes that another
@@ -69,8 +73,19 @@ impl Auth {
     }
 
     pub(crate) fn fault(&self) -> Option<&'static str> {
-        matches!(self.gate, Gate::EmptyToken)
-            .then_some("the admin's token is empty, so it lets nobody in; give `Auth::token` a long random secret")
+        matches!(self.gate, Gate::ShortToken).then_some(SHORT_TOKEN)
+    }
+
+    /// Why the request's sender is not let in.
+    fn refusal(&self, headers: &HeaderMap, now: Timestamp) -> Option<&'static str> {
+        match (&self.gate, bearer(headers)) {
+            (Gate::App, _) => None,
+            (Gate::ShortToken, _) => Some(SHORT_TOKEN),
+            (Gate::Token(key), Some(token)) => (!key.is_token(token)).then_some("that is not the admin's token"),
+            (Gate::Token(key), None) => {
+                (!key.has_session(headers, now)).then_some("send the admin's token as `Authorization: Bearer ..`")
+            }
+        }
     }
 }
 
@@ -83,17 +98,8 @@ impl fmt::Debug for Auth {
 /// Lets a request through only with the token or a session, and a change only if changes are allowed.
 pub(crate) async fn admit(State(admin): State<Admin>, request: Request, next: Next) -> Response {
     let (headers, path) = (request.headers(), request.uri().path());
-    let is_known = match &admin.auth.gate {
-        Gate::App => true,
-        Gate::EmptyToken => false,
-        Gate::Token(key) => match bearer(headers) {
-            Some(token) => key.is_token(token),
-            None => key.has_session(headers, admin.scheduler.clock().now()),
-        },
-    };
-    if !is_known {
+    if let Some(why) = admin.auth.refusal(headers, admin.scheduler.clock().now()) {
         let refusal = if path.starts_with("/api/") {
-            let why = admin.auth.fault().unwrap_or("send the admin's token as `Authorization: Bearer ..`");
             Problem::new(StatusCode::UNAUTHORIZED, why).into_response()
         } else {
             let page = request.uri().path_and_query().map_or("", |page| page.as_str());

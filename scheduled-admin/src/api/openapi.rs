@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::listing::{DEFAULT_LIMIT, MAX_LIMIT};
-use crate::names::{ORDERS, RESULTS, STATES};
+use crate::names::{BROKEN, ORDERS, RESULTS, STATES};
 
 pub(super) fn document() -> Value {
     json!({
@@ -43,7 +43,7 @@ fn paths() -> Value {
         &settings(),
         &json!({
             "job": text("Preview within this job's zone, bounds and calendar."),
-            "count": { "type": "integer", "minimum": 0, "maximum": 100, "default": super::UPCOMING },
+            "count": { "type": "integer", "minimum": 0, "maximum": super::overview::MAX_PREVIEWED, "default": super::UPCOMING },
         }),
     );
     let preview = |id| call(id, "Say what a schedule means, and when it would fire", 200, &named("Preview"));
@@ -91,7 +91,7 @@ fn settings() -> Value {
         "cron": text("An expression, such as \"0 0 3 * * *\". \"-\" never fires."),
         "fixed_rate": duration("From start to start"),
         "fixed_delay": duration("From finish to start"),
-        "at": instant(),
+        "at": text("A time that has not passed: \"2030-01-01T09:00Z\", or \"2030-01-01 09:00\" with `zone`."),
         "trigger": text("Triggers in their text form, with \";\" between them."),
         "initial_delay": duration("How long nothing fires. Alone, when to run once"),
         "zone": text("An IANA name. The default is the job's."),
@@ -178,15 +178,15 @@ fn job() -> Value {
         "annotated": flag("Whether #[scheduled] declares it."),
         "task": nullable(text("The task that it runs.")),
         "orphaned": flag("It is stored, and no live node has its code and its pool."),
-        "problem": nullable(text("Why its row in the store cannot be used.")),
+        "problem": nullable(text("Why its row in the store cannot be used. Its schedule and options are then null.")),
         "running_on": list(&text("A node that holds an attempt in progress.")),
         "outdated_nodes": list(&text("A live node with an older declaration of it.")),
-        "state": one_of(STATES),
+        "state": { "type": "string", "enum": STATES.iter().map(|(name, _)| *name).chain([BROKEN]).collect::<Vec<_>>() },
         "paused": flag("A run may still be in progress."),
         "failing": flag("It has failed, and not succeeded since."),
         "running": count("Runs in progress or waiting for a retry."),
-        "schedule": text("In English."),
-        "trigger": text("The text form, which a schedule's `trigger` takes back."),
+        "schedule": nullable(text("In English.")),
+        "trigger": nullable(text("The text form, which a schedule's `trigger` takes back.")),
         "zone": nullable(text("The zone of triggers that name none.")),
         "overridden": flag("Whether another schedule than the declared one is in force."),
         "declared_schedule": nullable(text("In English, while it is overridden.")),
@@ -199,7 +199,7 @@ fn job() -> Value {
         "failures": count("Attempts that have failed."),
         "skipped": count("Occurrences dropped by the overlap policy, a pause or a predicate."),
         "missed": count("Occurrences dropped by the misfire policy."),
-        "options": { "type": "object", "additionalProperties": text("An option that differs from its default.") },
+        "options": nullable(json!({ "type": "object", "additionalProperties": text("An option that differs from its default.") })),
     }));
     job["properties"]["payload"] = json!({ "description": "Its task's payload. A listing leaves it out." });
     job

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::body::Body;
 use super::{Answer, UPCOMING, shapes};
-use crate::Admin;
 use crate::listing::number;
 use crate::problem::Problem;
+use crate::{Admin, schedule};
 
-const MAX_PREVIEWED: usize = 100;
+pub(super) const MAX_PREVIEWED: usize = 100;
 
 pub(super) async fn tasks(State(admin): State<Admin>) -> Json<Value> {
     Json(json!({ "tasks": admin.scheduler.tasks().map(shapes::task).collect::<Vec<_>>() }))
@@ -49,11 +49,8 @@ async fn preview(admin: &Admin, settings: &[(String, String)]) -> Answer {
     let get = |wanted| settings().find_map(|(key, text)| (key == wanted).then_some(text));
     let count = number("count", get("count").unwrap_or_default(), UPCOMING, MAX_PREVIEWED)?;
     let triggers = Schedule::from_settings(settings().filter(|(key, _)| !matches!(*key, "job" | "count")))?;
-    let preview = match get("job") {
-        Some(name) => admin.scheduler.status(name).await?.preview(triggers),
-        None => admin.scheduler.preview(triggers),
-    };
-    Ok(Json(shapes::preview(&preview?, count)))
+    let job = admin.job_if_named(get("job")).await?;
+    Ok(Json(shapes::preview(&schedule::preview(triggers, job.as_ref(), &admin.scheduler)?, count)))
 }
 
 pub(super) async fn health(State(admin): State<Admin>) -> Answer {

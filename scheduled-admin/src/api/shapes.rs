@@ -1,15 +1,19 @@
 //! The runtime's values as JSON. Instants are RFC 3339 in UTC, and durations are milliseconds.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use scheduled_runtime::jiff::Timestamp;
 use scheduled_runtime::{ForecastMinute, JobStatus, NodeStatus, Pool, Preview, RunRecord, TaskInfo};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::UPCOMING;
-use crate::names::{RESULTS, STATES, name_of, trigger_text};
+use crate::names::{RESULTS, name_of, state_of};
+use crate::schedule;
 
 pub(super) fn job(job: &JobStatus) -> Value {
+    // A row that cannot be read has stand-ins for these, which must not be taken for its own.
+    let readable = Some(job).filter(|job| job.problem().is_none());
     json!({
         "name": job.name(),
         "description": job.description(),
@@ -22,17 +26,17 @@ pub(super) fn job(job: &JobStatus) -> Value {
         "problem": job.problem(),
         "running_on": job.running_on(),
         "outdated_nodes": job.outdated_nodes(),
-        "state": name_of(STATES, &job.state()),
+        "state": state_of(job),
         "paused": job.is_paused(),
         "failing": job.is_failing(),
         "running": job.running(),
-        "schedule": job.schedule(),
-        "trigger": trigger_text(job),
-        "zone": job.zone().iana_name(),
-        "overridden": job.declared_schedule().is_some(),
+        "schedule": readable.map(JobStatus::schedule),
+        "trigger": readable.map(|job| schedule::text(job.triggers())),
+        "zone": readable.and_then(|job| job.zone().iana_name()),
+        "overridden": job.is_overridden(),
         "declared_schedule": job.declared_schedule(),
-        "next_run": job.next_run().map(instant),
-        "upcoming": job.upcoming().take(UPCOMING).map(instant).collect::<Vec<_>>(),
+        "next_run": readable.and_then(JobStatus::next_run).map(instant),
+        "upcoming": readable.into_iter().flat_map(JobStatus::upcoming).take(UPCOMING).map(instant).collect::<Vec<_>>(),
         "last_run": job.last_run().map(instant),
         "last_result": job.recent_runs().first().map(|run| name_of(RESULTS, &run.result())),
         "last_error": job.last_error(),
@@ -40,7 +44,7 @@ pub(super) fn job(job: &JobStatus) -> Value {
         "failures": job.failures(),
         "skipped": job.skipped(),
         "missed": job.missed(),
-        "options": job.options().map(|(key, text)| (key.to_owned(), text.into())).collect::<Map<_, _>>(),
+        "options": readable.map(|job| job.options().collect::<BTreeMap<_, _>>()),
     })
 }
 

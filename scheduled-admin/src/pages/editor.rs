@@ -12,8 +12,8 @@ use super::viewer::Viewer;
 use super::{Page, marks, wording};
 use crate::api::UPCOMING;
 use crate::listing::given;
-use crate::names::trigger_text;
 use crate::problem::Problem;
+use crate::schedule;
 
 const EXAMPLES: [(&str, &str); 8] = [
     ("0 30 2 * * *", "02:30 daily; seconds come first"),
@@ -21,7 +21,7 @@ const EXAMPLES: [(&str, &str); 8] = [
     ("fixed_rate 90s", "from start to start"),
     ("fixed_delay 5m", "from finish to start"),
     ("after 30m", "once"),
-    ("at 2030-01-01T09:00Z", "once"),
+    ("at 2030-01-01 09:00 UTC", "once"),
     ("every 2 weeks from 2030-01-07 09:00", "by the calendar"),
     ("@hourly; 0 45 8 * * *", "both"),
 ];
@@ -43,19 +43,16 @@ pub(super) struct Typed {
 
 pub(super) async fn preview_fragment(viewer: Viewer, typed: Result<Query<Typed>, QueryRejection>) -> Page {
     let Query(typed) = typed?;
-    let job = match typed.job {
-        Some(name) => Some(viewer.admin.scheduler.status(name).await?),
-        None => None,
-    };
+    let job = viewer.admin.job_if_named(typed.job.as_deref()).await?;
     Ok(typed.draft.preview(job.as_ref(), &viewer))
 }
 
 impl Draft {
     pub(super) fn of(job: &JobStatus) -> Self {
-        if job.triggers().iter().any(Schedule::is_custom) {
+        if job.problem().is_some() || job.triggers().iter().any(Schedule::is_custom) {
             return Self::default();
         }
-        let text = trigger_text(job);
+        let text = schedule::text(job.triggers());
         let [only] = job.triggers() else { return Self { trigger: text, zone: String::new() } };
         let zone = only.zone().and_then(TimeZone::iana_name).unwrap_or_default();
         let text = text.strip_suffix(&format!(" in {zone}")).unwrap_or(&text);
@@ -96,11 +93,7 @@ impl Draft {
         if given(&self.trigger).is_none() {
             return html! { p.faint { "Type a schedule to see what it means and when it would run." } };
         }
-        let preview = self.triggers().and_then(|triggers| match job {
-            Some(job) => Ok(job.preview(triggers)?),
-            None => Ok(viewer.admin.scheduler.preview(triggers)?),
-        });
-        match preview {
+        match self.triggers().and_then(|triggers| schedule::preview(triggers, job, &viewer.admin.scheduler)) {
             Ok(preview) => meaning(&preview.describe(), preview.upcoming(), preview.zone(), viewer),
             Err(problem) => marks::refusal(&problem.message),
         }

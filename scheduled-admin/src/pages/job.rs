@@ -70,6 +70,8 @@ fn page(job: &JobStatus, draft: &Draft, notice: Option<Markup>, viewer: &Viewer)
                             (draft.editor(Some(job), viewer))
                             div { button.primary name="action" value="Reschedule" { "Save schedule" } }
                         }
+                    } @else if job.problem().is_some() {
+                        (marks::schedule(job))
                     } @else {
                         div #coming data-live { (super::editor::meaning(&job.schedule(), job.upcoming(), job.zone(), viewer)) }
                     }
@@ -100,7 +102,7 @@ fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
 
 fn warnings(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     html! {
-        @if let Some(error) = job.problem().or(job.last_error().filter(|_| job.is_failing())) {
+        @if let Some(error) = marks::current_error(job) {
             div.banner.bad #error {
                 strong { @if job.problem().is_some() { "It cannot run" } @else { "Latest failure" } }
                 pre { (error) }
@@ -199,7 +201,7 @@ fn details(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             }
             dt { "Pool" } dd { (filter("pool", job.pool())) }
             @if let Some(group) = job.group() { dt { "Group" } dd { (filter("group", group)) } }
-            dt { "Zone" } dd { (job.zone().iana_name().unwrap_or("The system's")) }
+            @if job.problem().is_none() { dt { "Zone" } dd { (job.zone().iana_name().unwrap_or("The system's")) } }
             @for (key, value) in others { dt { (wording::sentence(&key.replace('_', " "))) } dd { (value) } }
         }
         @if viewer.may_change() && crate::change::is_removable(job) {

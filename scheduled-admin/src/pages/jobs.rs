@@ -142,7 +142,7 @@ fn table(page: &JobPage, listing: &Listing, viewer: &Viewer) -> Markup {
 }
 
 fn row(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
-    let error = job.problem().or(job.last_error().filter(|_| job.is_failing()));
+    let error = marks::current_error(job);
     html! {
         tr id=(job_link(job.name())) .failing[job.is_failing()] {
             td.wide {

@@ -5,7 +5,7 @@ use scheduled_runtime::{JobState, JobStatus, RunResult, Schedule};
 
 use super::viewer::Viewer;
 use super::{job_link, wording};
-use crate::names::{RESULTS, STATES, name_of};
+use crate::names::{BROKEN, RESULTS, STATES, name_of};
 
 const STRIP: usize = 20;
 
@@ -20,6 +20,9 @@ pub(super) fn breakable(name: &str) -> Markup {
 
 /// The English names a zone only where the job does, so the scheduler's is added to times of day.
 pub(super) fn schedule(job: &JobStatus) -> Markup {
+    if job.problem().is_some() {
+        return html! { span.faint { "Cannot be read" } };
+    }
     let goes_by_default = |trigger: &Schedule| trigger.zone().is_none() && trigger.reads_local_time();
     let lacks_zone = job.triggers().iter().any(goes_by_default) && job.options().all(|(key, _)| key != "zone");
     html! {
@@ -32,14 +35,19 @@ pub(super) fn schedule(job: &JobStatus) -> Markup {
 pub(super) fn badges(job: &JobStatus) -> Markup {
     let state = job.state();
     html! {
-        @if job.is_failing() { " " span.badge.bad { "failing" } }
-        @if !matches!(state, JobState::Scheduled | JobState::Paused) {
+        @if job.is_failing() { " " span.badge.bad { @if job.problem().is_some() { (BROKEN) } @else { "failing" } } }
+        @if job.problem().is_none() && !matches!(state, JobState::Scheduled | JobState::Paused) {
             " " span.badge.busy[state == JobState::Running].warn[state == JobState::Retrying] { (name_of(STATES, &state)) }
         }
         @if job.is_paused() { " " span.badge.warn { "paused" } }
-        @if job.declared_schedule().is_some() { " " span.badge.note { "overridden" } }
+        @if job.is_overridden() { " " span.badge.note { "overridden" } }
         @if job.is_orphaned() { " " span.badge.warn { "orphaned" } }
     }
+}
+
+/// Why the job cannot run, or else why it is failing.
+pub(super) fn current_error(job: &JobStatus) -> Option<&str> {
+    job.problem().or(job.last_error().filter(|_| job.is_failing()))
 }
 
 pub(super) fn tone(result: RunResult) -> &'static str {
@@ -76,6 +84,7 @@ pub(super) fn last_result(job: &JobStatus, viewer: &Viewer) -> Markup {
 pub(super) fn next_run(job: &JobStatus, viewer: &Viewer) -> Markup {
     html! {
         @match job.next_run() {
+            _ if job.problem().is_some() => span.faint { "When it is repaired" },
             _ if job.is_orphaned() && !job.is_paused() => span.faint { "When a node can run it" },
             Some(next) if viewer.now.duration_since(next).as_secs() > 0 => {
                 span.overdue { "due " (viewer.relative(next)) } small { (viewer.time(next)) }

@@ -39,8 +39,14 @@ async fn assert_untouched(site: &Site) {
 #[tokio::test(start_paused = true)]
 async fn nothing_shows_or_changes_without_the_token() {
     let site = Site::new();
-    for wrong in ["", "Bearer", "Bearer ", "Bearer the right toke", "Bearer the right tokens", "Basic the right token"]
-    {
+    for wrong in [
+        "",
+        "Bearer",
+        "Bearer ",
+        "Bearer the one right toke",
+        "Bearer the one right tokens",
+        "Basic the one right token",
+    ] {
         let answer = site.send("GET /api/jobs", &[("authorization", wrong)], "").await;
         assert_eq!((answer.status, answer.header("www-authenticate")), (401, "Bearer"));
     }
@@ -49,21 +55,25 @@ async fn nothing_shows_or_changes_without_the_token() {
         assert!(answer.status == 401 && !answer.text.contains("02:00"), "{line}: {answer:?}");
     }
     assert_untouched(&site).await;
-    site.send("GET /api/jobs", &[("authorization", "bearer  the right token ")], "").await.says(200, "backup");
+    site.send("GET /api/jobs", &[], "").await.says(401, "send the admin's token");
+    site.send("GET /api/jobs", &[("authorization", "Bearer a guess")], "").await.says(401, "not the admin's token");
+    site.send("GET /api/jobs", &[("authorization", "bearer  the one right token ")], "").await.says(200, "backup");
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_empty_token_lets_nobody_in() {
-    for token in ["", " \n"] {
+async fn a_short_token_lets_nobody_in() {
+    for token in ["", " \n", "admin", "fifteen letters   "] {
         let site = Site::with(Auth::token(token));
-        site.send("GET /api/jobs", &[("authorization", "Bearer ")], "").await.says(401, "token is empty");
-        sign_in(&site, token, "").await.says(401, "token is empty");
+        site.send("GET /api/jobs", &[("authorization", &format!("Bearer {}", token.trim()))], "")
+            .await
+            .says(401, "under 16 characters");
+        sign_in(&site, token, "").await.says(401, "under 16 characters");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_session_holds_on_every_node_until_it_ends() {
-    let (site, other_node, other_token) = (Site::new(), Site::new(), Site::with(Auth::token("another")));
+    let (site, other_node, other_token) = (Site::new(), Site::new(), Site::with(Auth::token("another long token")));
     sign_in(&site, "a guess", "").await.says(401, "not the token");
     assert_eq!(sign_in(&site, &"x".repeat(20_000), "").await.status, 413);
     let signed_in = sign_in(&site, &format!(" {TOKEN}\n"), "").await;

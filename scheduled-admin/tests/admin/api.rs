@@ -53,6 +53,8 @@ async fn sets_a_schedule_and_returns_to_the_declared_one() {
         (json!({ "cron": "0 0 12 ? * 6", "dialect": "Quartz" }), "2027-03-05T12:00:00Z"),
         (json!({ "fixed_rate": 90_000, "initial_delay": "1h" }), "2027-03-01T01:00:00Z"),
         (json!({ "at": "2027-04-01T09:00+02:00" }), "2027-04-01T07:00:00Z"),
+        (json!({ "at": "2027-04-02 09:00", "zone": "Europe/Berlin" }), "2027-04-02T07:00:00Z"),
+        (json!({ "trigger": "at 2027-04-03 09:00", "zone": "Europe/Berlin" }), "2027-04-03T07:00:00Z"),
         (json!({ "trigger": "@weekly; every 2 weeks from 2027-03-02 09:00" }), "2027-03-02T09:00:00Z"),
     ] {
         let job = site.call_with("PUT /api/jobs/backup/schedule", body).await.json(200);
@@ -75,6 +77,9 @@ async fn a_bad_schedule_gets_the_parsers_message_and_changes_nothing() {
         (r#"{"cron": "@daily", "timezone": "UTC"}"#, 422, "did you mean `zone`"),
         (r#"{"cron": "@daily", "cron": "@hourly"}"#, 422, "given twice"),
         (r#"{"cron": "0 0 0 1 1 ? 2020"}"#, 422, "never fire"),
+        (r#"{"at": "2026-04-01T09:00Z"}"#, 422, "2026-04-01T09:00:00Z has passed"),
+        (r#"{"trigger": "@daily; at 2027-03-01 08:00", "zone": "Asia/Tokyo"}"#, 422, "has passed"),
+        (r#"{"at": "2027-04-01 09:00"}"#, 422, "give the `zone`"),
         (r#"{"cron": ["@daily"]}"#, 422, "cannot hold a list"),
         (r#"{"fixed_rate": 0}"#, 422, "longer than zero"),
         (r#"{"trigger": ""}"#, 422, "empty"),
@@ -110,6 +115,27 @@ async fn creates_and_removes_a_job() {
     assert_eq!((&job["options"]["retries"], &job["description"]), (&json!("2"), &json!("Fails with its payload.")));
     assert_eq!(site.call("DELETE /api/jobs/new").await.status, 204);
     assert_eq!(site.names("").await, ["backup"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_instant_that_has_passed_is_refused_unless_it_is_now_or_the_job_has_it() {
+    let site = Site::new();
+    let new = |at: &str| json!({ "name": at, "task": "tidy", "at": at, "zone": "Asia/Tokyo" });
+    site.call_with("POST /api/jobs", new("2026-03-02 09:00")).await.says(422, "has passed");
+    site.call("GET /api/preview?at=2026-03-02T09:00Z").await.says(422, "has passed");
+    site.call("GET /preview?job=backup&trigger=at+2026-03-02T09:00Z").await.says(200, "has passed");
+    site.call_with("POST /api/jobs", new("2027-02-28T23:59:30Z")).await.json(201);
+    let job = site.call_with("POST /api/jobs", new("2027-03-02 09:00")).await.json(201);
+    assert_eq!(job["next_run"], "2027-03-02T00:00:00Z");
+
+    let reschedule = async |cron: &str| {
+        let body = json!({ "trigger": format!("at 2027-03-01T01:00Z; {cron}") });
+        site.call_with("PUT /api/jobs/backup/schedule", body).await.json(200)
+    };
+    reschedule("@weekly").await;
+    tokio::time::sleep(Duration::from_hours(2)).await;
+    let job = reschedule("@daily").await;
+    assert_eq!((&job["runs"], &job["next_run"]), (&json!(1), &json!("2027-03-02T00:00:00Z")));
 }
 
 #[tokio::test(start_paused = true)]

@@ -40,7 +40,7 @@ fn serves_from_a_plain_main() {
     assert!(answer.contains(r#""status":"ok""#), "{answer}");
 
     assert_eq!(serve(Auth::token(TOKEN), &server.address().to_string()).unwrap_err().kind(), ErrorKind::AddrInUse);
-    assert!(serve(Auth::token(""), "127.0.0.1:0").unwrap_err().to_string().contains("token is empty"));
+    assert!(serve(Auth::token("secret"), "127.0.0.1:0").unwrap_err().to_string().contains("under 16"));
     assert!(serve(Auth::handled_by_app(), "127.0.0.1:0").unwrap_err().to_string().contains("needs `Auth::token`"));
     server.stop();
 }
@@ -71,7 +71,7 @@ async fn logs_every_change_and_no_secret() {
     let (log, site) = (Log::default(), Site::new());
     tracing::subscriber::set_global_default(log.clone()).unwrap();
     site.send("POST /sign-in", &[FORM], "token=a+secret+guess").await;
-    site.send("POST /sign-in", &[FORM], "token=the+right+token").await;
+    site.send("POST /sign-in", &[FORM], "token=the+one+right+token").await;
     let job = json!({ "name": "audited", "task": "complain", "payload": "a secret payload", "cron": "@daily" });
     site.call_with("POST /api/jobs", job).await;
     site.submit("/job", &[("name", "audited"), ("action", "Pause")]).await;

@@ -1,7 +1,7 @@
 use scheduled_admin::Auth;
 use scheduled_runtime::Builder;
-use scheduled_sql::SqlStore;
-use serde_json::json;
+use scheduled_sql::{SqlStore, sqlx};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{Site, TOKEN, builder, nightly, settle};
@@ -28,4 +28,28 @@ async fn shows_nodes_and_what_another_node_did_and_left_behind() {
     site.call("GET /jobs").await.says(200, ">orphaned<").says(200, ">overridden<");
     site.call("GET /job?name=report").await.says(200, "Orphaned.").says(200, "Overridden.").says(200, "worker-2");
     assert_eq!(site.call("DELETE /api/jobs/report").await.status, 204);
+}
+
+#[tokio::test]
+async fn a_broken_row_shows_its_problem_and_no_made_up_schedule() {
+    let folder = tempfile::tempdir().unwrap();
+    let site = stored_site(&folder, |builder| builder).await;
+    site.scheduler.add(nightly("report")).await.unwrap();
+    let url = format!("sqlite://{}", folder.path().join("jobs.db").display());
+    let database = sqlx::SqlitePool::connect(&url).await.unwrap();
+    sqlx::query("UPDATE scheduled_jobs SET schedule = 'cron 0 25 * * *'").execute(&database).await.unwrap();
+
+    let job = site.call("GET /api/jobs/report").await.json(200);
+    assert!(job["problem"].as_str().unwrap().contains("hour `25`"));
+    assert_eq!((&job["state"], &job["failing"], &job["upcoming"]), (&json!("broken"), &json!(true), &json!([])));
+    for key in ["schedule", "trigger", "zone", "next_run", "options"] {
+        assert_eq!(job[key], Value::Null, "{key}");
+    }
+    for page in ["GET /jobs", "GET /job?name=report"] {
+        let page = site.call(page).await;
+        page.says(200, ">broken<").says(200, "hour `25`");
+        assert!(!page.text.contains("turned off") && !page.text.contains("value=\"-\""), "{page:?}");
+    }
+    let job = site.call_with("PUT /api/jobs/report/schedule", json!({ "cron": "0 5 * * *" })).await.json(200);
+    assert_eq!((&job["state"], &job["problem"]), (&json!("scheduled"), &Value::Null));
 }

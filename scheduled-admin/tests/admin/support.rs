@@ -9,8 +9,8 @@ use scheduled_runtime::{Builder, Clock, Job, Payload, Scheduler, task, trigger};
 use serde_json::Value;
 use tower::ServiceExt;
 
-pub(crate) const TOKEN: &str = "the right token";
-pub(crate) const BEARER: (&str, &str) = ("authorization", "Bearer the right token");
+pub(crate) const TOKEN: &str = "the one right token";
+pub(crate) const BEARER: (&str, &str) = ("authorization", "Bearer the one right token");
 pub(crate) const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
 
 /// Fails with its payload.

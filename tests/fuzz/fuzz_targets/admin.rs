@@ -35,8 +35,8 @@ async fn send((method, path): (&str, &str), body: &[u8]) {
 
     let kind = if path.starts_with("/api") { "application/json" } else { "application/x-www-form-urlencoded" };
     let request = Request::builder().method(method).uri(path).header("content-type", kind);
-    let request = request.header("authorization", "Bearer secret").header("sec-fetch-site", "same-origin");
-    let router = scheduled_admin::router(scheduler.clone(), Auth::token("secret"));
+    let request = request.header("authorization", "Bearer the fuzzer's token").header("sec-fetch-site", "same-origin");
+    let router = scheduled_admin::router(scheduler.clone(), Auth::token("the fuzzer's token"));
     let status = router.oneshot(request.body(Body::from(body.to_vec())).unwrap()).await.unwrap().status();
 
     let after = jobs(&scheduler).await;
