@@ -65,7 +65,7 @@ fn place(registration: TokenStream, function: &mut Function, runtime: Runtime<'_
     let ident = function.signature.ident.unraw();
     let span = generated_at(ident.span());
     let (runtime, holder) = (runtime.at(span), format_ident!("__{macro_name}_{ident}", span = span));
-    quote_spanned!(span=> #function #runtime::a_job_in_an_impl_block_needs_a_self_parameter! { #holder #registration })
+    quote_spanned!(span=> #function #runtime::register_beside! { #holder #registration })
 }
 
 /// A span that errors show at `place`, and that lints still take for a macro's code.

@@ -12,14 +12,23 @@ pub use super::given::{Given, evaluate};
 pub use super::output::finish;
 pub use super::registration::linked::*;
 pub use super::registration::{Registration, Role};
-pub use crate::__a_job_in_an_impl_block_needs_a_self_parameter as a_job_in_an_impl_block_needs_a_self_parameter;
+pub use crate::__register_beside as register_beside;
 
-/// Puts a registration beside a function that has no receiver. An attribute cannot see whether it stands in an `impl`
-/// block. There a trait is exactly one error, and the compiler prints this macro's name with it.
+/// Puts a registration beside a function that has no receiver.
+///
+/// An attribute cannot see whether it stands in an `impl` block, but a pattern can: there the bare name of the constant
+/// is not in scope, so it is a new variable and matches anything. The compiler drops a trait in that place, which keeps
+/// the registration from adding errors of its own.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __a_job_in_an_impl_block_needs_a_self_parameter {
+macro_rules! __register_beside {
     ($holder:ident $($registration:tt)+) => {
+        const $holder: bool = {
+            const _: () = if let $holder = true {
+                ::core::panic!("a job in an `impl` block needs a receiver, as in `self: &Tokens`; add one, or move the function out of the block")
+            };
+            false
+        };
         trait $holder {
             const REGISTERED: () = { $($registration)+ };
         }
