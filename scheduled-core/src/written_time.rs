@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
-use jiff::fmt::temporal::{Pieces, PiecesOffset, TimeZoneAnnotationKind};
+use jiff::fmt::temporal::{Pieces, PiecesOffset, TimeZoneAnnotation, TimeZoneAnnotationKind};
 use jiff::tz::{Offset, TimeZone};
 
 use crate::{SpecError, words, zone};
@@ -27,7 +27,7 @@ impl WrittenTime {
             ))
         })?;
         let mut offset = pieces.to_numeric_offset();
-        let zone = match (name, pieces.time_zone_annotation().map(|annotation| annotation.kind())) {
+        let zone = match (name, pieces.time_zone_annotation().map(TimeZoneAnnotation::kind)) {
             (Some(name), _) => Some(zone::find(name)?),
             (_, Some(TimeZoneAnnotationKind::Named(name))) => Some(zone::find(name.as_str())?),
             (_, Some(TimeZoneAnnotationKind::Offset(bracketed))) => {

@@ -105,7 +105,7 @@ async fn add_refuses_what_could_not_run() {
 async fn the_tasks_that_can_run_are_listed() {
     let scheduler = builder(&[]).0.start().unwrap();
     let tasks: Vec<_> = scheduler.tasks().map(|task| (task.name(), task.payload_type().is_some())).collect();
-    assert_eq!(tasks, [("cancel_order", true), ("note", true), ("sweep", false)]);
+    assert_eq!(tasks, [("cancel_order", true), ("note", true), ("note_amount", true), ("sweep", false)]);
 }
 
 #[test]
@@ -115,4 +115,21 @@ fn without_only_every_task_is_checked_at_start() {
     assert_eq!(of_tasks.len(), 2, "{of_tasks:#?}");
     assert!(of_tasks[0].contains("tasks.rs:") && of_tasks[0].contains("\"needs_missing_state\": there is no state"));
     assert!(of_tasks[1].contains("\"double\": the task at"));
+}
+
+#[task]
+fn note_amount(Payload(amount): Payload<f64>, log: &Log) {
+    log.push(amount.to_string());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_float_arrives_with_every_digit() {
+    let (builder, log) = builder(&[]);
+    let scheduler = builder.start().unwrap();
+    let amounts: Vec<f64> = (1..200).map(|cents| f64::from(cents) * 1.19 / 7.0).collect();
+    let job = |amount: &f64| Job::call(note_amount, amount).trigger(trigger::after(Duration::ZERO));
+    scheduler.add_all(amounts.iter().map(job)).await.unwrap();
+    let mut arrived: Vec<f64> = log.after(1).await.iter().map(|amount| amount.parse().unwrap()).collect();
+    arrived.sort_by(f64::total_cmp);
+    assert_eq!(arrived, amounts);
 }
