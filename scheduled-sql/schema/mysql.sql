@@ -1,6 +1,7 @@
 CREATE TABLE IF NOT EXISTS {prefix}jobs (
     id                BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
     revision          BIGINT NOT NULL DEFAULT 1,
+    format            BIGINT NOT NULL DEFAULT 1,
     wake_at           BIGINT DEFAULT 0,
     next_run_at       BIGINT,
     ended_at          BIGINT,
@@ -59,6 +60,6 @@ CREATE TABLE IF NOT EXISTS {prefix}declarations (
     UNIQUE (job_name, digest)
 ) ENGINE = InnoDB;
 
-CREATE TABLE IF NOT EXISTS {prefix}schema (version BIGINT PRIMARY KEY) ENGINE = InnoDB;
+CREATE TABLE IF NOT EXISTS {prefix}schema (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL) ENGINE = InnoDB;
 
-INSERT IGNORE INTO {prefix}schema (version) VALUES (1);
+INSERT IGNORE INTO {prefix}schema (version, needs) VALUES (1, 1);

@@ -1,6 +1,7 @@
 CREATE TABLE IF NOT EXISTS {prefix}jobs (
     id                BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     revision          BIGINT NOT NULL DEFAULT 1,
+    format            BIGINT NOT NULL DEFAULT 1,
     wake_at           BIGINT DEFAULT 0,
     next_run_at       BIGINT,
     ended_at          BIGINT,
@@ -63,6 +64,6 @@ CREATE TABLE IF NOT EXISTS {prefix}declarations (
     UNIQUE (job_name, digest)
 );
 
-CREATE TABLE IF NOT EXISTS {prefix}schema (version BIGINT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS {prefix}schema (version BIGINT PRIMARY KEY, needs BIGINT NOT NULL);
 
-INSERT INTO {prefix}schema (version) VALUES (1) ON CONFLICT DO NOTHING;
+INSERT INTO {prefix}schema (version, needs) VALUES (1, 1) ON CONFLICT DO NOTHING;

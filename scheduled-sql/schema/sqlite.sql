@@ -1,6 +1,7 @@
 CREATE TABLE IF NOT EXISTS {prefix}jobs (
     id                INTEGER PRIMARY KEY AUTOINCREMENT,
     revision          INTEGER NOT NULL DEFAULT 1,
+    format            INTEGER NOT NULL DEFAULT 1,
     wake_at           INTEGER DEFAULT 0,
     next_run_at       INTEGER,
     ended_at          INTEGER,
@@ -63,6 +64,6 @@ CREATE TABLE IF NOT EXISTS {prefix}declarations (
     UNIQUE (job_name, digest)
 ) STRICT;
 
-CREATE TABLE IF NOT EXISTS {prefix}schema (version INTEGER PRIMARY KEY) STRICT;
+CREATE TABLE IF NOT EXISTS {prefix}schema (version INTEGER PRIMARY KEY, needs INTEGER NOT NULL) STRICT;
 
-INSERT INTO {prefix}schema (version) VALUES (1) ON CONFLICT DO NOTHING;
+INSERT INTO {prefix}schema (version, needs) VALUES (1, 1) ON CONFLICT DO NOTHING;

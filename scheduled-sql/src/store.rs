@@ -36,8 +36,8 @@ impl SqlStore {
     ///
     /// # Errors
     ///
-    /// The URL is wrong, its feature is off, the server refuses or does not answer in 10 s, or the tables were made by
-    /// a newer version.
+    /// The URL is wrong, its feature is off, the server refuses or does not answer in 10 s, or the tables need a newer
+    /// version.
     pub async fn connect(url: impl AsRef<str>) -> std::result::Result<Self, Error> {
         Self::builder().connect(url).await
     }
@@ -49,7 +49,7 @@ impl SqlStore {
     ///
     /// # Errors
     ///
-    /// The server cannot be reached, or the tables were made by a newer version.
+    /// The server cannot be reached, or the tables need a newer version.
     pub async fn from_pool<DB: Backend>(pool: Pool<DB>) -> std::result::Result<Self, Error> {
         Self::builder().pool(pool).await
     }

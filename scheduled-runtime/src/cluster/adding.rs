@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use scheduled_core::rules::State;
 
-use super::control::{Attempt, Refusal};
 use super::job::{Cause, StoredJob, new_key};
 use super::plan::define;
 use super::store::{self, JobRow, Session};
+use super::transacting::{Attempt, Refusal};
 use super::{Node, store_failed};
 use crate::declare::TaskCall;
 use crate::engine::{name_taken, never_runs};
@@ -110,7 +110,7 @@ impl Node {
                     return Err(Error::new(ErrorKind::NameTaken, why).into());
                 }
                 IfExists::Fail if !job.has_ended() => return Err(name_taken(&new.name).into()),
-                _ => job.replace(new, self),
+                _ => job.check_format().map(|()| job.replace(new, self))?,
             }
             replaced.push(job);
         }

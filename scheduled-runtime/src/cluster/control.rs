@@ -1,34 +1,20 @@
 //! Controlling stored jobs. Each call is one transaction.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use scheduled_core::rules::{Env, Event};
 
 use super::adding::check_storable;
 use super::job::{Cause, StoredJob};
 use super::members::Member;
-use super::store::{self, JobRow, Patience, Selection, Session, StoreError};
-use super::{CALL_TIMEOUT, Node, Ticket, store_failed, within};
+use super::store::{JobRow, Selection, Session};
+use super::transacting::Attempt;
+use super::{Node, Ticket};
 use crate::engine::{Command, Target, find_path, never_fires, unknown_job};
 use crate::{Error, ErrorKind, Reply};
 
-/// How often a transaction is tried. A deadlock or a broken connection may end it before its commit.
-const TRIES: u32 = 4;
-/// Added to a call's time limit for each job that it changes.
-const TIME_PER_JOB: Duration = Duration::from_millis(2);
 /// A group's size is not known before it is locked.
 const LARGE_GROUP: usize = 100_000;
-
-/// A transaction's answer and the jobs that it wrote.
-pub(super) type Attempt<T> = Result<(T, Vec<StoredJob>), Refusal>;
-type Work<'a, T> = Pin<Box<dyn Future<Output = Attempt<T>> + Send + 'a>>;
-
-pub(super) enum Refusal {
-    Call(Error),
-    Store(StoreError),
-}
 
 /// Which stored job a call is for.
 #[derive(Clone)]
@@ -38,62 +24,6 @@ pub(crate) enum Address {
 }
 
 impl Node {
-    /// Like [`Self::transact_now`], in turn with the program's other calls.
-    pub(super) async fn transact<A: Sync, T>(
-        &self,
-        jobs: usize,
-        argument: A,
-        work: impl for<'a> Fn(&'a Self, &'a mut dyn Session, &'a A) -> Work<'a, T>,
-    ) -> Result<T, Error> {
-        let _turn = self.turn(&self.turns.writing).await?;
-        self.transact_now(jobs, argument, work).await
-    }
-
-    /// Runs `work` in a transaction and commits it, then carries out its effects. It changes about `jobs` jobs.
-    pub(super) async fn transact_now<A: Sync, T>(
-        &self,
-        jobs: usize,
-        argument: A,
-        work: impl for<'a> Fn(&'a Self, &'a mut dyn Session, &'a A) -> Work<'a, T>,
-    ) -> Result<T, Error> {
-        let extra = TIME_PER_JOB.saturating_mul(jobs.try_into().unwrap_or(u32::MAX));
-        let limit = self.settings.lease.max(CALL_TIMEOUT) + extra;
-        let patience = Patience::of(self.settings.lease + extra / 10);
-        let mut transaction = self.begin_when_free(patience).await.map_err(store_failed)?;
-        let tried = within(limit, async {
-            let mut tries = 1;
-            loop {
-                match work(self, &mut *transaction, &argument).await {
-                    Ok((answer, jobs)) => {
-                        self.hint_if_urgent(&mut *transaction, &jobs).await?;
-                        transaction.commit().await?;
-                        self.carry_out(jobs);
-                        return Ok(Ok(answer));
-                    }
-                    Err(Refusal::Call(error)) => {
-                        transaction.rollback().await?;
-                        self.note_unlocked();
-                        return Ok(Err(error));
-                    }
-                    Err(Refusal::Store(error)) if tries == TRIES => return Err(error),
-                    Err(Refusal::Store(_)) => tries += 1,
-                }
-                drop(transaction);
-                transaction = self.begin_when_free(patience).await?;
-            }
-        });
-        tried.await.map_err(store_failed)?
-    }
-
-    /// Writes jobs whose rows this transaction has locked.
-    pub(super) async fn write_back(&self, session: &mut dyn Session, jobs: &mut [StoredJob]) -> store::Result<()> {
-        let changes: Vec<_> = jobs.iter_mut().map(|job| job.change(self)).collect();
-        if session.write(&changes).await?.len() < changes.len() {
-            return Err("a job's row changed while it was locked".into());
-        }
-        Ok(())
-    }
-
     pub(crate) fn command(&self, address: Address, command: Command) -> Reply<()> {
         self.reply(|node| async move {
             let to_store = |address| node.command_stored(address, command.clone());
@@ -119,26 +49,36 @@ impl Node {
 
     pub(super) async fn command_stored(&self, address: Address, command: Command) -> Result<(), Error> {
         self.transact(1, (address, command), |node, session, (address, command)| {
-            Box::pin(async move {
-                let rows = session.lock(Selection::Names(&[address.name().to_owned()])).await?;
-                let mut jobs = vec![node.addressed(address, rows)?];
-                if matches!(command, Command::Remove) && is_declared(&jobs[0].row, &Member::all(session.nodes().await?))
-                {
-                    let why = "is annotated, and a live node declares it, so it would come back; `pause` it instead";
-                    return Err(Error::new(ErrorKind::Refused, format!("job {:?} {why}", address.name())).into());
-                }
-                if matches!(command, Command::RunNow)
-                    && !Member::all(session.nodes().await?).iter().any(|member| member.has_code_for(&jobs[0].row))
-                {
-                    let why = "cannot run now: no live node has its code, or all have it turned off";
-                    return Err(Error::new(ErrorKind::Refused, format!("job {:?} {why}", address.name())).into());
-                }
-                jobs[0].obey(command, node)?;
-                node.write_back(session, &mut jobs).await?;
-                Ok(((), jobs))
-            })
+            Box::pin(node.command_in(session, address, command))
         })
         .await
+    }
+
+    pub(super) async fn command_in(
+        &self,
+        session: &mut dyn Session,
+        address: &Address,
+        command: &Command,
+    ) -> Attempt<()> {
+        let rows = session.lock(Selection::Names(&[address.name().to_owned()])).await?;
+        let mut job = self.addressed(address, rows)?;
+        job.check_format()?;
+        let refusal = match command {
+            Command::Remove if is_declared(&job.row, &Member::all(session.nodes().await?)) => {
+                Some("is annotated, and a live node declares it, so it would come back; `pause` it instead")
+            }
+            Command::RunNow if !Member::all(session.nodes().await?).iter().any(|node| node.has_code_for(&job.row)) => {
+                Some("cannot run now: no live node has its code, or all have it turned off")
+            }
+            _ => None,
+        };
+        if let Some(why) = refusal {
+            return Err(Error::new(ErrorKind::Refused, format!("job {:?} {why}", address.name())).into());
+        }
+        job.obey(command, self)?;
+        let mut jobs = vec![job];
+        self.write_back(session, &mut jobs).await?;
+        Ok(((), jobs))
     }
 
     /// `local` is how many of the group's jobs in memory got the command. Removal passes over declared jobs.
@@ -152,6 +92,7 @@ impl Node {
                         rows.retain(|row| !is_declared(row, &members));
                     }
                     let mut jobs = node.load_all(rows);
+                    jobs.iter().try_for_each(StoredJob::check_format)?;
                     if matches!(command, Command::RunNow) {
                         jobs.retain(|job| !job.is_broken());
                     }
@@ -221,26 +162,5 @@ impl Address {
             Self::Name(name) => name,
             Self::Ticket(ticket) => &ticket.name,
         }
-    }
-}
-
-impl Refusal {
-    pub(super) fn into_error(self) -> Error {
-        match self {
-            Self::Call(error) => error,
-            Self::Store(error) => store_failed(error),
-        }
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Call(error)
-    }
-}
-
-impl From<StoreError> for Refusal {
-    fn from(error: StoreError) -> Self {
-        Self::Store(error)
     }
 }

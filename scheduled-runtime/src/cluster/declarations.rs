@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use scheduled_core::spec::Spec;
 
-use super::control::Attempt;
 use super::job::{Cause, StoredJob};
 use super::members::{Abilities, Member};
 use super::plan::{define, digest};
-use super::store::{Definition, JobRow, Session};
+use super::store::{Definition, FORMAT, JobRow, Session};
+use super::transacting::Attempt;
 use super::{Node, store_failed};
 use crate::job::{Checked, Code};
 use crate::{Error, ErrorKind};
@@ -55,6 +55,7 @@ impl Node {
             numbers => numbers,
         };
         let abilities = Abilities {
+            format: FORMAT,
             pools: self.scheduler.0.config.pools.iter().map(|pool| pool.name.clone()).collect(),
             tasks: self.handlers.tasks.clone(),
             jobs: self.declared.names().into_iter().zip(numbers.map_err(store_failed)?).collect(),
@@ -94,7 +95,7 @@ impl Node {
                 continue;
             };
             let differs = (&schedule, &options) != (&row.definition.schedule, &row.definition.options);
-            if differs && own.is_some_and(|own| own.declaration_of(&row.name) == newest) {
+            if differs && row.format <= FORMAT && own.is_some_and(|own| own.declaration_of(&row.name) == newest) {
                 let mut job = StoredJob::load(row, self, self.now());
                 let definition = job.definition_mut();
                 (definition.schedule, definition.options) = (schedule, options);

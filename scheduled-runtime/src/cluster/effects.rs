@@ -115,6 +115,7 @@ impl Node {
                 Box::pin(async move {
                     let rows = session.lock(Selection::Names(&[address.name().to_owned()])).await?;
                     let mut job = node.addressed(address, rows)?;
+                    job.check_format()?;
                     if let Some((answer, error)) = lock(answered).take() {
                         error.inspect(|error| job.fail(error));
                         job.step(Event::Answered(Box::new(answer)), node);

@@ -50,9 +50,12 @@ impl Node {
 }
 
 impl StoredJob {
-    /// Returns `false`, and changes nothing, if the claim no longer stands.
+    /// Returns `false`, and changes nothing, if the claim no longer stands or is for a newer node to end.
     pub(super) fn end(&mut self, ending: &Ending, node: &Node) -> bool {
         let Ending { claim, verdict, at, ticket, .. } = ending;
+        if self.is_newer() {
+            return false;
+        }
         let Some(run) = self.release(claim) else { return false };
         self.now = (*at).max(claim.at);
         let is_cut_off = match verdict {

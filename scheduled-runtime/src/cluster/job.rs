@@ -7,14 +7,15 @@ use scheduled_core::rules::{CORRECTION, Effect, Env, Event, Run};
 
 use super::memory::{Claim, Memory, outcome_word, status_word};
 use super::plan::Plan;
-use super::store::{Change, Definition, JobRow, Micros, Progress, RunRow, Version, Write};
+use super::store::{Change, Definition, FORMAT, JobRow, Micros, Progress, RunRow, Version, Write};
 use super::time::{length, micros, micros_up, moment};
 use super::{Node, RETRY, lock};
 use crate::engine::DEFAULT_POOL;
-use crate::{JobState, RunResult};
+use crate::{Error, ErrorKind, JobState, RunResult};
 
-/// How often a row that cannot be used is read again. An operator, or a newer node, may have what it lacks.
+/// How often a row that cannot be used is read again. An operator, or another node, may have what it lacks.
 const PROBLEM_RETRY: Duration = Duration::from_mins(1);
+const NEWER_FORMAT: &str = "it was stored by a newer version of `scheduled`, so this node leaves it alone; upgrade";
 const DROP_LOG_INTERVAL: Duration = Duration::from_mins(1);
 
 pub(super) struct StoredJob {
@@ -72,11 +73,25 @@ impl StoredJob {
         let memory = memory.ok().flatten().unwrap_or_default();
         let mut job =
             Self { row, memory, plan: Plan::unusable(), effects: Vec::new(), changed: Changed::default(), now };
-        if is_readable {
+        if job.is_newer() {
+            job.row.progress.problem = Some(NEWER_FORMAT.to_owned());
+        } else if is_readable {
             job.row.progress.state = None;
             job.settle(node, Cause::Operator);
         }
         job
+    }
+
+    /// Whether a newer version has written it. Such a job is never written back.
+    pub(super) fn is_newer(&self) -> bool {
+        self.row.format > FORMAT
+    }
+
+    pub(super) fn check_format(&self) -> Result<(), Error> {
+        if self.is_newer() {
+            return Err(Error::new(ErrorKind::Refused, format!("job {:?}: {NEWER_FORMAT}", self.row.name)));
+        }
+        Ok(())
     }
 
     pub(super) fn definition_mut(&mut self) -> &mut Definition {

@@ -14,6 +14,8 @@ use crate::{Error, Reply, Scheduler};
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Abilities {
+    /// The highest format of a job that it knows.
+    pub(super) format: i64,
     pub(super) pools: Vec<String>,
     pub(super) tasks: Vec<String>,
     /// For each annotated job, the number of its declaration. A higher one is newer.
@@ -33,6 +35,7 @@ impl Member {
 
     pub(super) fn has_code_for(&self, job: &JobRow) -> bool {
         match &job.definition.task {
+            _ if job.format > self.abilities.format => false,
             Some(task) => self.abilities.tasks.contains(task),
             None => self.declaration_of(&job.name).is_some(),
         }

@@ -1,6 +1,7 @@
 //! The `state` column, and the words of the other columns.
 //!
-//! Databases keep this text for good: a field may be added, with a default, but never renamed.
+//! Databases keep this text for good: a field may be added, with a default, but never renamed. An older node drops a
+//! field that it does not know, so one that matters needs a higher [`FORMAT`](super::store::FORMAT).
 
 use scheduled_core::rules::State;
 use serde::{Deserialize, Serialize};

@@ -29,6 +29,7 @@ mod telling;
 mod threads;
 mod ticket;
 mod time;
+mod transacting;
 mod turns;
 mod upkeep;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use scheduled_runtime::store::{Definition, Handlers, JobRow, Micros, Progress, Result, Selection};
+use scheduled_runtime::store::{Definition, FORMAT, Handlers, JobRow, Micros, Progress, Result, Selection};
 
 use super::Fields;
 use crate::database::{Record, Wire};
@@ -10,8 +10,9 @@ use crate::statement::Column::{Int, Text};
 use crate::statement::{Columns, Statement, Tables, batches};
 
 /// What [`job`] reads, but for the last two columns.
-pub(super) const COLUMNS: &str = "id, revision, name, task, schedule, schedule_override, options, zone, job_group, \
-    pool, folded_name, paused, state, wake_at, wake_pool, next_run_at, ended_at, status, failing, last_error, problem";
+pub(super) const COLUMNS: &str = "id, revision, format, name, task, schedule, schedule_override, options, zone, \
+    job_group, pool, folded_name, paused, state, wake_at, wake_pool, next_run_at, ended_at, status, failing, \
+    last_error, problem";
 
 const NEW: &Columns<JobRow> = &[
     ("name", Text(|job| Some(&job.name))),
@@ -37,6 +38,7 @@ pub(super) fn job(record: &dyn Record) -> Result<JobRow> {
     Ok(JobRow {
         id: row.int()?,
         revision: row.int()?,
+        format: row.int()?,
         name: row.text()?,
         definition: Definition {
             task: row.maybe_text()?,
@@ -107,7 +109,8 @@ impl Tables {
 
     fn in_pool<'a>(&self, from: Statement<'a>, pool: &'a str, handlers: &'a Handlers) -> Statement<'a> {
         let from = from.sql(self.pick(" INDEXED BY {prefix}jobs_due", "", " FORCE INDEX ({prefix}jobs_due)"));
-        let tasks = from.sql(" WHERE wake_pool = ").text(pool).sql(" AND CASE WHEN task IS NOT NULL THEN task");
+        let known = from.sql(" WHERE wake_pool = ").text(pool).sql(" AND format <= ").int(FORMAT);
+        let tasks = known.sql(" AND CASE WHEN task IS NOT NULL THEN task");
         tasks.among_texts(&handlers.tasks).sql(" ELSE name").among_texts(&handlers.jobs).sql(" END")
     }
 

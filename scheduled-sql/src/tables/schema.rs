@@ -10,6 +10,9 @@ use crate::statement::{Database, Tables};
 
 /// Step `n` takes the schema from version `n` to the next, and ends by recording that. MySQL cannot roll back a change
 /// to a table, so a step must be safe to repeat. A released step never changes.
+///
+/// Its record says which version a program `needs` to know. A step that only adds leaves that as it was, so that older
+/// nodes can still restart during a deploy, and after a rollback.
 const STEPS: &[[&str; 3]] = &[[
     include_str!("../../schema/sqlite.sql"),
     include_str!("../../schema/postgres.sql"),
@@ -26,7 +29,7 @@ impl Tables {
     /// A schema that is up to date is only read, so the login needs no right to create tables.
     pub(crate) async fn migrate(&self, source: &dyn Source) -> Result<()> {
         let mut connection = source.lend(Lane::Read).await?;
-        let is_current = self.version(connection.wire()).await? == STEPS.len();
+        let is_current = self.version(connection.wire()).await? >= STEPS.len();
         if self.database == Database::Sqlite {
             use_write_ahead_log(connection.wire()).await?;
         }
@@ -70,15 +73,14 @@ impl Tables {
         if !self.has_table(wire, "schema").await? {
             return Ok(0);
         }
-        let stored = wire.ints(self.statement("SELECT max(version) FROM {prefix}schema")).await?.pop();
-        match usize::try_from(stored.unwrap_or_default())? {
-            version if version <= STEPS.len() => Ok(version),
-            version => Err(format!(
-                "the tables have schema version {version}, and this program knows only up to {}; upgrade scheduled-sql",
-                STEPS.len()
-            )
-            .into()),
+        let select = self.statement("SELECT version, needs FROM {prefix}schema ORDER BY version");
+        let latest = wire.all(select, |record| Ok(record.int(0)?.zip(record.int(1)?))).await?.pop().flatten();
+        let ((version, needs), known) = (latest.unwrap_or_default(), STEPS.len());
+        if usize::try_from(needs)? > known {
+            let why = format!("the tables have schema version {version}, and this program knows only up to {known}");
+            return Err(format!("{why}; upgrade scheduled-sql").into());
         }
+        Ok(version.try_into()?)
     }
 
     async fn has_table(&self, wire: &mut dyn Wire, table: &str) -> Result<bool> {

@@ -7,6 +7,7 @@ use crate::world::{World, job};
 
 on_each_database!(crate::world::simulate:
     a_newer_schema_is_refused_untouched,
+    a_newer_schema_that_only_adds_is_used,
     another_programs_table_is_left_alone,
     tables_can_be_made_by_hand,
     prefixes_keep_programs_apart,
@@ -62,9 +63,17 @@ fn a_prefix_is_a_plain_name() {
 async fn a_newer_schema_is_refused_untouched(world: &World) {
     let db = world.db();
     db.open().await.unwrap();
-    db.sql("INSERT INTO scheduled_schema (version) VALUES (99); DROP TABLE scheduled_runs").await;
+    db.sql("INSERT INTO scheduled_schema VALUES (99, 2); DROP TABLE scheduled_runs").await;
     assert!(db.open().await.unwrap_err().to_string().contains("schema version 99"));
     db.sql("CREATE TABLE scheduled_runs (made_by_nobody_else INTEGER)").await;
+}
+
+async fn a_newer_schema_that_only_adds_is_used(world: &World) {
+    world.db().open().await.unwrap();
+    world.db().sql("ALTER TABLE scheduled_jobs ADD later BIGINT; INSERT INTO scheduled_schema VALUES (2, 1)").await;
+    world.node().await.add(job("once", "after 1s")).await.unwrap();
+    world.until(2).await;
+    assert_eq!(world.starts("once"), [1]);
 }
 
 async fn another_programs_table_is_left_alone(world: &World) {

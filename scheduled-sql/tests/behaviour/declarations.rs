@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use scheduled_runtime::jiff::{SignedDuration, Timestamp};
-use scheduled_runtime::{Builder, ErrorKind, JobContext, Scheduler, Scope, Trigger, TriggerContext, scheduled};
+use scheduled_runtime::{
+    Builder, ErrorKind, IfExists, JobContext, Scheduler, Scope, Trigger, TriggerContext, scheduled,
+};
 
 use crate::support::on_each_database;
 use crate::world::{Log, START, World, eventually, job, trigger};
@@ -17,6 +19,7 @@ on_each_database!(crate::world::simulate:
     an_operators_change_outlives_a_deploy,
     a_node_that_turns_a_job_off_leaves_it_alone,
     a_job_whose_code_is_gone_is_orphaned,
+    a_job_in_a_newer_format_is_left_alone,
     a_custom_trigger_is_asked_where_its_code_is,
 );
 
@@ -70,7 +73,7 @@ async fn a_cluster_job_runs_once_and_a_node_job_everywhere(world: &World) {
 
     let refused = node.remove("invoices").await.unwrap_err();
     assert!(refused.kind() == ErrorKind::Refused && refused.to_string().contains("`pause`"), "{refused}");
-    let replacement = job(INVOICES, "@daily").if_exists(scheduled_runtime::IfExists::Replace);
+    let replacement = job(INVOICES, "@daily").if_exists(IfExists::Replace);
     assert_eq!(node.add(replacement).await.unwrap_err().kind(), ErrorKind::NameTaken);
 }
 
@@ -151,6 +154,32 @@ async fn a_job_whose_code_is_gone_is_orphaned(world: &World) {
     assert!(node.status(INVOICES).await.unwrap().is_orphaned());
     assert_eq!(node.run_now(INVOICES).await.unwrap_err().kind(), ErrorKind::Refused);
     node.remove(INVOICES).await.unwrap();
+}
+
+async fn a_job_in_a_newer_format_is_left_alone(world: &World) {
+    let first = world.start(version(world, "*/10 * * * * *")).await;
+    first.add_all([job("newer", "after 5s").group("all"), job("other", "after 20s").group("all")]).await.unwrap();
+    first.shutdown().await;
+    let state = r#"'{"key":7,"novelty":1}'"#;
+    world.db().sql(&format!("UPDATE scheduled_jobs SET format = 2, state = {state} WHERE name <> 'other'")).await;
+    let wakes = "SELECT wake_at FROM scheduled_jobs WHERE format = 2 ORDER BY id";
+    let before = world.db().sql(wakes).await;
+
+    let node = world.start(version(world, "*/5 * * * * *").pool_size(1)).await;
+    node.add(job("newer", "after 1s").if_exists(IfExists::Keep)).await.unwrap();
+    let refusals = [
+        node.pause(INVOICES).await.unwrap_err(),
+        node.remove("newer").await.unwrap_err(),
+        node.group("all").pause().await.unwrap_err(),
+        node.add(job("newer", "after 1s").if_exists(IfExists::Replace)).await.unwrap_err(),
+    ];
+    assert!(refusals.iter().all(|error| error.to_string().contains("newer version")), "{refusals:?}");
+    world.until(30).await;
+    assert_eq!([INVOICES, "newer", "other"].map(|job| world.starts(job)), [vec![], vec![], vec![20]]);
+    let status = node.status(INVOICES).await.unwrap();
+    assert!(status.is_orphaned() && status.problem().unwrap().contains("newer version"));
+    assert_eq!(world.db().sql(&format!("SELECT count(*) FROM scheduled_jobs WHERE state = {state}")).await, [2]);
+    assert_eq!(world.db().sql(wakes).await, before);
 }
 
 async fn a_custom_trigger_is_asked_where_its_code_is(world: &World) {

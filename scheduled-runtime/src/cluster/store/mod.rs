@@ -15,7 +15,7 @@ pub use async_trait::async_trait;
 
 pub use super::threads::on_store_thread;
 pub use lending::{Lending, add_through, store_of};
-pub use rows::{Change, Definition, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
+pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
 pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
 
 /// A time or a duration in microseconds. Times count from the start of 1970.

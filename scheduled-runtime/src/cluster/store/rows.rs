@@ -1,5 +1,11 @@
 use super::Micros;
 
+/// The format of the jobs that this version writes. It leaves a job of a higher format alone.
+///
+/// A later version raises a job's format when it stores something that this one would drop or misread. It must not do so
+/// while an older node holds one of the job's runs, since that node could no longer record the run's end.
+pub const FORMAT: i64 = 1;
+
 /// A stored job.
 #[derive(Clone, Debug, Default)]
 pub struct JobRow {
@@ -7,6 +13,8 @@ pub struct JobRow {
     pub id: i64,
     /// Starts at 1, and grows with each write.
     pub revision: i64,
+    /// The [`FORMAT`] that a node must know to change it. The store gives a new row the first.
+    pub format: i64,
     /// Unique, compared byte by byte.
     pub name: String,
     /// What the job is.

@@ -13,7 +13,7 @@ pub enum Selection<'a> {
     Group(&'a str),
     /// Those with an attempt in progress.
     Running,
-    /// Those that are due, the earliest first.
+    /// Those that are due and of a known format, the earliest first.
     Due {
         /// Their `wake_pool`.
         pool: &'a str,
