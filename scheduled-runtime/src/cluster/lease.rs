@@ -8,9 +8,6 @@ use super::time::{DatabaseClock, duration, length};
 use super::{Node, RETRY, lock, within};
 use crate::log::must_see;
 
-/// How long a node that has just joined evicts nobody. The database may have only just come back, and then the others
-/// need time to reconnect.
-const NEWCOMER_WAIT: Duration = Duration::from_millis(1500);
 /// The longest between renewals, which also set this node's idea of the database's clock.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -55,8 +52,8 @@ impl Lease {
 
 /// What the renewals so far have shown.
 struct Witness {
-    /// No other node's silence counts before this.
-    judges_from: Instant,
+    /// Since when this node has been in touch with the database. Before that, an outage may have kept others silent.
+    in_touch_since: Instant,
     last_pulse: Option<Micros>,
     members: Vec<i64>,
 }
@@ -95,8 +92,7 @@ impl Node {
 
     async fn keep_renewing(&self) {
         let lease = self.settings.lease;
-        let mut witness =
-            Witness { judges_from: Instant::now() + NEWCOMER_WAIT, last_pulse: None, members: Vec::new() };
+        let mut witness = Witness { in_touch_since: Instant::now(), last_pulse: None, members: Vec::new() };
         loop {
             let had_lapsed = self.lease.holder().is_none();
             let renewed = within(lease / 2, self.renew()).await;
@@ -130,11 +126,14 @@ impl Node {
         let lease = self.settings.lease;
         // An outage, a freeze or a step of the database's clock kept this node silent too, so it may have kept others.
         if witness.last_pulse.replace(pulse.now).is_some_and(|last| pulse.now - last > length(lease / 2)) {
-            witness.judges_from = Instant::now() + lease;
+            witness.in_touch_since = Instant::now();
         }
-        let doubt = witness.judges_from.saturating_duration_since(Instant::now());
+        let watched = witness.in_touch_since.elapsed();
         let time_left = |node: &NodeRow| match node.liveness {
-            Liveness::Lease(lease) => duration(node.heartbeat_at.saturating_add(lease) - pulse.now).max(doubt),
+            Liveness::Lease(its_lease) => {
+                let doubt = duration(its_lease).max(lease).saturating_sub(watched);
+                duration(node.heartbeat_at.saturating_add(its_lease) - pulse.now).max(doubt)
+            }
             Liveness::Alive => Duration::MAX,
             Liveness::Dead => Duration::ZERO,
         };

@@ -158,6 +158,7 @@ mod servers {
     use super::*;
 
     crate::support::on_each_server!(crate::contention::in_real_time:
+        a_newcomer_gives_a_silent_node_its_whole_lease,
         a_broken_connection_loses_no_run,
         a_locked_row_holds_up_only_its_own_job,
         a_cancel_outlasts_a_lock_and_shutdown_waits_for_it,
@@ -169,6 +170,18 @@ mod servers {
         let sql = format!("BEGIN; UPDATE {}jobs SET paused = TRUE WHERE name = '{job}'", site.db.prefix);
         sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut operator).await.unwrap();
         operator
+    }
+
+    /// The database may have only just come back.
+    async fn a_newcomer_gives_a_silent_node_its_whole_lease(site: &Site) {
+        let store = site.db.open().await.unwrap();
+        let insert = "INSERT INTO scheduled_nodes (started_at, heartbeat_at, lease, name, abilities)";
+        site.db.sql(&format!("{insert} VALUES (1, 1, 4000000, 'survivor', '{{}}')")).await;
+        let began = std::time::Instant::now();
+        let node = site.builder().lease(Duration::from_secs(2)).start_with(store).await.unwrap();
+        eventually(async || node.nodes().await.unwrap().iter().all(|node| node.name() != "survivor")).await;
+        assert!(began.elapsed() >= Duration::from_secs(4));
+        node.shutdown().await;
     }
 
     async fn a_broken_connection_loses_no_run(site: &Site) {
