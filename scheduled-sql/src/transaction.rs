@@ -3,15 +3,17 @@
 use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
-use scheduled_runtime::store::{self, Lending, Patience, Trouble, async_trait};
+use scheduled_runtime::store::{self, Lending, Patience, Store, Trouble, async_trait};
 use scheduled_runtime::{JobContext, JobError, Parameter, Scheduler, Setup};
+use sqlx::Pool;
 
 use crate::database::{Backend, Pools, Wire};
 use crate::session::{Connected, SqlSession};
 use crate::trouble::trouble;
 use crate::{Database, SqlStore};
+
+const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 
 /// A parameter of a stored, async job: a transaction that commits together with the run's completion.
 ///
@@ -45,16 +47,17 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     type Value<'run> = Self;
 
     fn prepare(setup: &mut Setup<'_>) -> Result<(), JobError> {
+        store::require_store(setup, |store| on_database::<DB>(store).map(drop));
         if setup.is_async() { Ok(()) } else { Err("a `Transaction` is awaited; make the function `async`".into()) }
     }
 
     async fn extract((): &(), cx: &JobContext) -> Result<Self, JobError> {
         let lending = Lending::begin(cx).map_err(JobError::permanent)?;
-        let (store, pools) = store_on::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
+        let (store, pool) = store_on::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
         let mut transaction = Self { open: None, store, lending };
         // More runs than connections is no failure. The job's own timeout bounds the wait.
         while transaction.open.is_none() {
-            match pools.program.begin_with(DB::BEGIN).await {
+            match pool.begin_with(DB::BEGIN).await {
                 Ok(begun) => transaction.open = Some(begun),
                 Err(sqlx::Error::PoolTimedOut) => {}
                 Err(error) if trouble(DB::DATABASE, &error) == Trouble::Busy => {}
@@ -68,14 +71,17 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     }
 }
 
-/// The scheduler's store, if it is on this kind of database.
-pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Arc<Pools<DB>>), String> {
-    let store =
-        store::store_of(scheduler).and_then(|store| (store as Arc<dyn Any + Send + Sync>).downcast::<SqlStore>().ok());
-    let store = store.ok_or("the scheduler was not started with a `SqlStore`")?;
-    let pools = (store.source.clone() as Arc<dyn Any + Send + Sync>).downcast();
-    let pools = pools.map_err(|_| format!("the store is on {:?}, not on {}", store.tables.database, DB::NAME))?;
-    Ok(((*store).clone(), pools))
+/// The scheduler's store and the program's pool, if they are on this kind of database.
+pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Pool<DB>), String> {
+    on_database(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
+}
+
+fn on_database<DB: Backend>(store: &dyn Store) -> Result<(SqlStore, Pool<DB>), String> {
+    let store: &SqlStore = (store as &dyn Any).downcast_ref().ok_or(NO_SQL_STORE)?;
+    let pools: Option<&Pools<DB>> = (&*store.source as &dyn Any).downcast_ref();
+    let elsewhere =
+        || format!("the transaction is on {:?}, but the store is on {:?}", DB::DATABASE, store.tables.database);
+    Ok((store.clone(), pools.ok_or_else(elsewhere)?.program.clone()))
 }
 
 impl<DB: Backend> Deref for Transaction<DB> {

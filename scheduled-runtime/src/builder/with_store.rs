@@ -64,13 +64,28 @@ impl Builder {
     }
 
     /// Takes the jobs that belong in the store out of `annotated`.
-    pub(super) fn cluster(&mut self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Option<Cluster> {
-        let store = self.store.clone()?;
+    pub(super) fn cluster(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Option<Cluster> {
+        let store = self.store.clone();
+        let stored = if store.is_some() { self.take_stored(annotated, problems) } else { Vec::new() };
+        for (job, store) in
+            annotated.iter().map(|job| (job, None)).chain(stored.iter().map(|job| (job, store.as_deref())))
+        {
+            problems.extend(job.store_need.check(store).err().map(|problem| about(job, &problem)));
+        }
+        let store = store?;
         if !LEASES.contains(&self.cluster.lease) {
             problems.push(format!("the lease is {:?}; it must be from 1 s to a day", self.cluster.lease));
         }
         let name = self.cluster.node_name.as_deref().map(|name| spec::check_name(Key::Name, name));
         problems.extend(name.and_then(Result::err).map(|error| format!("`node_name`: {error}")));
+        let check = |Annotated { job, name, location, .. }| {
+            job.check().map_err(|error| problems.push(format!("{location}: job {name:?}: {error}"))).ok()
+        };
+        let jobs = stored.into_iter().filter_map(check).collect();
+        Some(Cluster::new(store, self.cluster.clone(), jobs, self.declarations.task_names()))
+    }
+
+    fn take_stored(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Vec<Annotated> {
         let is_stored = |job: &mut Annotated| {
             let own = job.job.options.as_ref().map(|options| options.scope);
             let scope = own.flatten().or(self.cluster.default_scope);
@@ -86,14 +101,13 @@ impl Builder {
                 }
                 Some(scope) => return scope == Scope::Cluster,
             };
-            problems.push(format!("{}: job {:?}: {problem}", job.location, job.name));
+            problems.push(about(job, problem));
             false
         };
-        let stored: Vec<Annotated> = annotated.extract_if(.., is_stored).collect();
-        let check = |Annotated { job, name, location, .. }| {
-            job.check().map_err(|error| problems.push(format!("{location}: job {name:?}: {error}"))).ok()
-        };
-        let jobs = stored.into_iter().filter_map(check).collect();
-        Some(Cluster::new(store, self.cluster.clone(), jobs, self.declarations.task_names()))
+        annotated.extract_if(.., is_stored).collect()
     }
+}
+
+fn about(job: &Annotated, problem: &str) -> String {
+    format!("{}: job {:?}: {problem}", job.location, job.name)
 }

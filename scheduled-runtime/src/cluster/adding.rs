@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use scheduled_core::rules::State;
 
 use super::job::{Cause, StoredJob, new_key};
+use super::placing::annotated_name;
 use super::plan::define;
 use super::store::{self, JobRow, Session};
 use super::transacting::{Attempt, Refusal};
@@ -105,10 +106,7 @@ impl Node {
             let is_annotated = job.row.definition.task.is_none();
             match if_exists {
                 IfExists::Keep => {}
-                _ if is_annotated => {
-                    let why = format!("an annotated job is named {:?}; use another name", new.name);
-                    return Err(Error::new(ErrorKind::NameTaken, why).into());
-                }
+                _ if is_annotated => return Err(annotated_name(&new.name).into()),
                 IfExists::Fail if !job.has_ended() => return Err(name_taken(&new.name).into()),
                 _ => job.check_format().map(|()| job.replace(new, self))?,
             }

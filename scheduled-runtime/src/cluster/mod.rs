@@ -20,6 +20,7 @@ mod job;
 mod lease;
 mod members;
 mod memory;
+mod placing;
 mod plan;
 mod reading;
 mod runs;
@@ -46,7 +47,6 @@ pub(crate) use ticket::Ticket;
 
 use self::store::{Handlers, Micros, Store, StoreError};
 use self::threads::Standstill;
-use crate::engine::Target;
 use crate::job::Checked;
 use crate::log::must_see;
 use crate::mutex::lock;
@@ -126,24 +126,6 @@ pub(crate) struct Node {
 impl Scheduler {
     pub(crate) fn node(&self) -> Option<Node> {
         self.has_store().then(|| Node { scheduler: self.clone() })
-    }
-
-    /// The node, if the job goes into its store.
-    #[inline]
-    pub(crate) fn node_for(&self, job: &Checked) -> Option<Node> {
-        job.code
-            .label()
-            .task
-            .as_ref()
-            .filter(|_| job.spec.options().scope != Some(Scope::Node))
-            .and_then(|_| self.node())
-    }
-
-    /// Where to look in the store, unless the target is in memory.
-    pub(crate) fn address_in_store(&self, target: Target<'_>) -> Option<(Node, Address)> {
-        let Target::Name(name) = target else { return None };
-        let node = self.node().filter(|_| !self.read_engine(|engine| engine.owns_name(name)))?;
-        Some((node, Address::Name(name.to_owned())))
     }
 }
 

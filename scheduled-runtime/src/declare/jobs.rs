@@ -21,6 +21,8 @@ pub(crate) struct Annotated {
     /// Whether it has a `name`, rather than its path.
     #[cfg(feature = "store")]
     pub(crate) is_named: bool,
+    #[cfg(feature = "store")]
+    pub(crate) store_need: crate::store::Need,
 }
 
 /// A `#[scheduled]` function whose name is known, and nothing else yet.
@@ -69,7 +71,8 @@ impl Declarations {
             problems.extend(own.into_iter().map(|problem| format!("{location}: job {name:?}: {problem}")));
         };
         let declaration = settings::read(attributes, properties).map_err(&mut complain);
-        let job = Setup::new(&self.states, function).bind().map_err(complain);
+        let mut setup = Setup::new(&self.states, function);
+        let job = setup.bind().map_err(complain);
         let mut job = job.unwrap_or_else(|()| Job::blocking(|_| Ok(())));
         job = match declaration {
             Ok(declaration) => with_spec(job, &declaration.spec),
@@ -85,6 +88,8 @@ impl Declarations {
             location,
             #[cfg(feature = "store")]
             is_named: settings::name(attributes, properties).is_some(),
+            #[cfg(feature = "store")]
+            store_need: setup.store_need,
         }
     }
 }

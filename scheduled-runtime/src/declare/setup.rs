@@ -17,6 +17,8 @@ pub struct Setup<'a> {
     /// The type in the function's `Payload`, once that has been prepared.
     #[cfg(feature = "tasks")]
     pub(super) payload_type: Option<&'static str>,
+    #[cfg(feature = "store")]
+    pub(crate) store_need: crate::store::Need,
 }
 
 impl<'a> Setup<'a> {
@@ -29,6 +31,8 @@ impl<'a> Setup<'a> {
             payload: None,
             #[cfg(feature = "tasks")]
             payload_type: None,
+            #[cfg(feature = "store")]
+            store_need: crate::store::Need::default(),
         }
     }
 

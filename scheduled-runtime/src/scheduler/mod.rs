@@ -257,6 +257,10 @@ impl Scheduler {
             let why = "a closure cannot be stored, so it stays on its node; use a `#[task]` or an annotated job";
             return Err(Error::new(ErrorKind::Invalid, why));
         }
+        #[cfg(feature = "store")]
+        if self.has_store() {
+            self.check_place(&job)?;
+        }
         Ok(job)
     }
 

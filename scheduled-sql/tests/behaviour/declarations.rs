@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use scheduled_runtime::jiff::{SignedDuration, Timestamp};
 use scheduled_runtime::{
-    Builder, ErrorKind, IfExists, JobContext, Scheduler, Scope, Trigger, TriggerContext, scheduled,
+    Builder, ErrorKind, IfExists, Job, JobContext, Scheduler, Scope, Trigger, TriggerContext, scheduled,
 };
 
 use crate::support::on_each_database;
@@ -75,6 +75,12 @@ async fn a_cluster_job_runs_once_and_a_node_job_everywhere(world: &World) {
     assert!(refused.kind() == ErrorKind::Refused && refused.to_string().contains("`pause`"), "{refused}");
     let replacement = job(INVOICES, "@daily").if_exists(IfExists::Replace);
     assert_eq!(node.add(replacement).await.unwrap_err().kind(), ErrorKind::NameTaken);
+    for local in [
+        Job::blocking(|_| Ok(())).name(INVOICES).trigger(trigger("@daily")),
+        job(INVOICES, "@daily").scope(Scope::Node),
+    ] {
+        assert_eq!(node.add(local).await.unwrap_err().kind(), ErrorKind::NameTaken);
+    }
 }
 
 async fn a_store_needs_a_scope_and_a_name(world: &World) {

@@ -50,9 +50,8 @@ macro_rules! transactions {
                 }
                 assert_eq!(db.sql("SELECT attempt FROM scheduled_payments").await, [2; 16]);
 
-                node.add(job(&table, "local", None).scope(Scope::Node)).await.unwrap();
-                finished(&node, "local").await;
-                assert!(node.status("local").await.unwrap().last_error().unwrap().contains("only a stored job"));
+                let local = node.add(job(&table, "local", None).scope(Scope::Node)).await.unwrap_err();
+                assert!(local.to_string().contains("only a stored job"), "{local}");
                 node.shutdown().await;
             }
 
@@ -88,3 +87,36 @@ transactions!(
     ignore = "needs PostgreSQL: run it through .ci/databases"
 );
 transactions!("mysql", mysql, sqlx::MySql, MySql, ignore = "needs MariaDB or MySQL: run it through .ci/databases");
+
+#[cfg(feature = "sqlite")]
+mod misplaced {
+    use scheduled_runtime::{Job, scheduled};
+    use scheduled_sql::Transaction;
+
+    use crate::support::Kind;
+    use crate::world::{simulate, trigger};
+
+    #[scheduled(cron = "@daily", scope = "${scope}", name = "ledger")]
+    async fn ledger(_tx: Transaction<sqlx::Sqlite>) {}
+
+    #[test]
+    fn a_job_that_is_not_stored_is_refused_at_start() {
+        for (kind, scope) in [(None, "node"), (None, "cluster"), (Some(Kind::Sqlite), "node")] {
+            simulate(kind, async |world| {
+                let builder = world.builder().only(["ledger"]).properties(move |_| Some(scope.to_owned()));
+                let error = world.try_start(builder).await.unwrap_err().to_string();
+                assert!(error.contains("transactions.rs") && error.contains("only a stored job"), "{error}");
+            });
+        }
+    }
+
+    #[test]
+    fn a_task_on_another_database_is_refused() {
+        simulate(Kind::Sqlite, async |world| {
+            let job = Job::task("postgres").payload(&("table", ())).trigger(trigger("@daily"));
+            let error = world.node().await.add(job).await.unwrap_err().to_string();
+            let cause = if cfg!(feature = "postgres") { "the store is on Sqlite" } else { "no task" };
+            assert!(error.contains(cause), "{error}");
+        });
+    }
+}

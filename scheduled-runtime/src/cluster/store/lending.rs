@@ -5,7 +5,10 @@ use std::sync::Arc;
 use super::{Session, Store, Transaction};
 use crate::cluster::ticket::Loan;
 use crate::cluster::{Ticket, lock};
-use crate::{Error, ErrorKind, Job, JobContext, JobHandle, Scheduler};
+use crate::{Error, ErrorKind, Job, JobContext, JobHandle, Scheduler, Setup};
+
+const NOT_STORED: &str =
+    "only a stored job can take the store's transaction; give it `scope = \"cluster\"`, and start with a store";
 
 /// The scheduler's store, if it has one.
 #[must_use]
@@ -30,6 +33,25 @@ pub async fn add_through(
     node.add_through(&mut session, job).await
 }
 
+/// Says why a store will not do for a function's parameter.
+type StoreCheck = fn(&dyn Store) -> Result<(), String>;
+
+/// What a function's parameters ask of the place where its job lives.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Need(Option<StoreCheck>);
+
+impl Need {
+    /// `store` is `None` for a job in memory.
+    pub(crate) fn check(self, store: Option<&dyn Store>) -> Result<(), String> {
+        self.0.map_or(Ok(()), |check| check(store.ok_or(NOT_STORED)?))
+    }
+}
+
+/// Has `start` and `add` refuse the function's jobs, unless they go into a store that passes `check`.
+pub fn require_store(setup: &mut Setup<'_>, check: StoreCheck) {
+    setup.store_need = Need(Some(check));
+}
+
 /// A promise that an attempt's completion commits in a transaction that its job is using.
 #[derive(Debug)]
 pub struct Lending {
@@ -43,10 +65,7 @@ impl Lending {
     ///
     /// The job is not stored, or the attempt has a transaction already.
     pub fn begin(cx: &JobContext) -> super::Result<Self> {
-        let ticket =
-            cx.0.code.label().ticket.clone().ok_or(
-                "only a stored job can take the store's transaction; give it `scope = \"cluster\"` and a store",
-            )?;
+        let ticket = cx.0.code.label().ticket.clone().ok_or(NOT_STORED)?;
         match &mut *lock(&ticket.loan) {
             loan @ Loan::None => *loan = Loan::WithJob,
             _ => return Err("a run has one transaction, and this one has taken it already".into()),

@@ -14,7 +14,8 @@ use std::time::Duration;
 pub use async_trait::async_trait;
 
 pub use super::threads::on_store_thread;
-pub use lending::{Lending, add_through, store_of};
+pub(crate) use lending::Need;
+pub use lending::{Lending, add_through, require_store, store_of};
 pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
 pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
 

@@ -105,6 +105,8 @@ impl Scheduler {
             let message = "`Scope::Cluster` needs a store; start with `.start_with(store)`";
             return Err(Error::new(ErrorKind::Invalid, message));
         }
+        #[cfg(feature = "store")]
+        self.check_place(&job)?;
         Ok(job)
     }
 }

@@ -14,6 +14,8 @@ pub struct TaskInfo {
     name: &'static str,
     payload_type: Option<&'static str>,
     function: &'static Registration,
+    #[cfg(feature = "store")]
+    pub(crate) store_need: crate::store::Need,
 }
 
 impl TaskInfo {
@@ -84,7 +86,13 @@ impl Declarations {
             if all_must_work {
                 problems.extend_from_slice(&faults);
             }
-            let task = TaskInfo { name, payload_type: setup.payload_type, function };
+            let task = TaskInfo {
+                name,
+                payload_type: setup.payload_type,
+                function,
+                #[cfg(feature = "store")]
+                store_need: setup.store_need,
+            };
             self.tasks.0.insert(name, if faults.is_empty() { Ok(task) } else { Err(faults) });
         }
         !self.tasks.0.is_empty()
