@@ -4,11 +4,11 @@ use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use scheduled_runtime::store::{self, Lending, Patience, Store, Trouble, async_trait};
+use scheduled_runtime::store::{self, EndedEarly, Lending, Patience, Store, Trouble, async_trait};
 use scheduled_runtime::{JobContext, JobError, Parameter, Scheduler, Setup};
-use sqlx::Pool;
+use sqlx::{AssertSqlSafe, Pool};
 
-use crate::database::{Backend, Pools, Wire};
+use crate::database::{Backend, Pools, Wire, script};
 use crate::session::{Connected, SqlSession};
 use crate::trouble::trouble;
 use crate::{Database, SqlStore};
@@ -32,6 +32,9 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 ///     Ok(())
 /// }
 /// ```
+///
+/// Return the error of a query that fails: after a deadlock MySQL rolls back, and commits each later statement by itself.
+/// An attempt whose transaction has ended like that fails, and is not retried.
 ///
 /// It holds a connection for the whole attempt. On SQLite it also holds the only write lock, so other stored jobs wait
 /// for it, and so would a call such as `add` from the job itself: use [`AddIn::add_in`](crate::AddIn::add_in) there.
@@ -57,7 +60,7 @@ impl<DB: Backend> Parameter for Transaction<DB> {
         let mut transaction = Self { open: None, store, lending };
         // More runs than connections is no failure. The job's own timeout bounds the wait.
         while transaction.open.is_none() {
-            match pool.begin_with(DB::BEGIN).await {
+            match begin(pool.clone()).await {
                 Ok(begun) => transaction.open = Some(begun),
                 Err(sqlx::Error::PoolTimedOut) => {}
                 Err(error) if trouble(DB::DATABASE, &error) == Trouble::Busy => {}
@@ -69,6 +72,13 @@ impl<DB: Backend> Parameter for Transaction<DB> {
         }
         Ok(transaction)
     }
+}
+
+/// On a task of its own, since the attempt may be dropped at any moment. sqlx's MySQL driver would then give the
+/// connection back to the program's pool inside a transaction that nobody commits.
+async fn begin<DB: Backend>(pool: Pool<DB>) -> sqlx::Result<sqlx::Transaction<'static, DB>> {
+    let begun = tokio::spawn(async move { pool.begin_with(AssertSqlSafe(script([DB::BEGIN, DB::FOR_JOB]))).await });
+    begun.await.map_err(std::io::Error::from)?
 }
 
 /// The scheduler's store and the program's pool, if they are on this kind of database.
@@ -121,7 +131,12 @@ impl<DB: Backend> Connected for sqlx::Transaction<'static, DB> {
 #[async_trait]
 impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, DB>> {
     async fn take_over(&mut self, patience: Patience) -> store::Result<()> {
-        self.connection.script(DB::limit(patience)).await
+        match self.connection.script(script([&DB::limit(patience), DB::STILL_OPEN.unwrap_or_default()])).await {
+            Err(error) if DB::STILL_OPEN.is_some() && self.store.trouble(&error) == Trouble::Refused => {
+                Err(EndedEarly.into())
+            }
+            answer => answer,
+        }
     }
 
     async fn commit(mut self: Box<Self>) -> store::Result<()> {

@@ -1,6 +1,7 @@
 //! How an attempt can end, and what that means for its job.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use scheduled_core::rules::{Effect, Event};
 
@@ -16,6 +17,12 @@ use crate::{FailureKind, RunResult};
 
 /// A job whose attempts die with their process this often in a row is paused: three runs of three crashes each.
 const FATAL_CRASHES: i64 = 9;
+/// The wait before a run whose transaction was interrupted starts again. It doubles each time in a row.
+const RERUN_DELAYS: (Duration, Duration) = (Duration::from_millis(250), Duration::from_mins(10));
+/// With this many interruptions in a row, the job shows as failing.
+const WORRYING_INTERRUPTIONS: i64 = 3;
+/// From this many on, they count as crashes, so that the run is lost after about an hour.
+const FATAL_INTERRUPTIONS: i64 = 16;
 
 pub(super) struct Ending {
     pub(super) job: i64,
@@ -33,9 +40,10 @@ pub(super) enum Verdict {
     Unstarted,
     /// It outlasted shutdown's grace.
     Abandoned,
-    /// Its node died. The name is known to the node that evicted it.
+    /// Its node died, soon after its last heartbeat.
     Died {
         node: String,
+        heartbeat_at: Micros,
     },
     /// Its transaction broke through no fault of the job's, for this reason. A commit may have gone through.
     Interrupted(String),
@@ -66,7 +74,14 @@ impl StoredJob {
             // Removal would forestall the rerun that makes up for a transaction that was rolled back.
             self.obey_told(ticket, !is_cut_off, node);
         }
-        let mut record = Record { run, started_at: claim.at, result: RunResult::CutOff, error: None, node: &node.name };
+        let mut record = Record {
+            run,
+            started_at: claim.at,
+            finished_at: self.now,
+            result: RunResult::CutOff,
+            error: None,
+            node: &node.name,
+        };
         let interrupted;
         let (why, crashed) = match verdict {
             Verdict::Unstarted => {
@@ -78,20 +93,20 @@ impl StoredJob {
                 (record.result, record.error) = (report.record.result, report.record.error());
                 self.record(&record, node);
                 self.changed.kept = report.kept.as_deref().map(str::to_owned).or(self.changed.kept.take());
-                self.memory.crashes = 0;
+                (self.memory.crashes, self.memory.interruptions, self.memory.held_until) = (0, 0, 0);
                 self.step(Event::Finished { run: run.number, outcome: report.outcome }, node);
                 return true;
             }
             Verdict::Reported(_) => ("its node shut down, or could not renew its lease", false),
             Verdict::Abandoned => ("it outlasted the grace period of its node's shutdown", false),
-            Verdict::Died { node } => {
-                record.node = node;
+            Verdict::Died { node, heartbeat_at } => {
+                (record.node, record.finished_at) = (node, self.now.min(*heartbeat_at));
                 self.memory.crashes += 1;
                 ("its node died", true)
             }
             Verdict::Interrupted(error) => {
                 interrupted = format!("its transaction was interrupted: {error}");
-                (interrupted.as_str(), false)
+                (interrupted.as_str(), self.hold_back(claim, &interrupted))
             }
             Verdict::Unreturned => ("the job returned while something still held its transaction", true),
         };
@@ -99,11 +114,28 @@ impl StoredJob {
         true
     }
 
+    /// Puts the rerun off, so that a job that always breaks its connection does not spin. Says whether to give up.
+    fn hold_back(&mut self, claim: &Claim, why: &str) -> bool {
+        // One outage interrupts all of a job's overlapping runs, and counts once.
+        if claim.at >= self.memory.held_until {
+            let delay = RERUN_DELAYS.0.saturating_mul(1 << self.memory.interruptions.clamp(0, 31)).min(RERUN_DELAYS.1);
+            self.memory.held_until = self.now.saturating_add(length(delay));
+            self.memory.interruptions += 1;
+        }
+        if self.memory.interruptions >= WORRYING_INTERRUPTIONS {
+            self.fail(why);
+        }
+        self.memory.interruptions >= FATAL_INTERRUPTIONS
+    }
+
     fn cut_off(&mut self, record: Record<'_>, why: &str, crashed: bool, node: &Node) {
         let earlier = self.effects.len();
         self.step(Event::CutOff { run: record.run.number, crashed }, node);
         let is_lost = self.effects[earlier..].iter().any(|effect| matches!(effect, Effect::Lost(_)));
         let mut error = format!("the run was cut off{}: {why}", if is_lost { " and will not run again" } else { "" });
+        if is_lost {
+            (self.memory.interruptions, self.memory.held_until) = (0, 0);
+        }
         if is_lost && self.memory.crashes >= FATAL_CRASHES {
             error = format!(
                 "{error}; the job is paused, since its last {FATAL_CRASHES} attempts all died with their nodes"

@@ -59,7 +59,7 @@ impl Endings {
 }
 
 impl Node {
-    pub(super) async fn push_later(self, endings: Vec<Ending>, wait: Duration) {
+    async fn push_later(self, endings: Vec<Ending>, wait: Duration) {
         let push = async {
             tokio::time::sleep(wait).await;
             for ending in endings {

@@ -57,6 +57,7 @@ pub(super) enum Cause {
 pub(super) struct Record<'a> {
     pub(super) run: Run,
     pub(super) started_at: Micros,
+    pub(super) finished_at: Micros,
     pub(super) result: RunResult,
     pub(super) error: Option<&'a str>,
     pub(super) node: &'a str,
@@ -147,7 +148,7 @@ impl StoredJob {
         let last = self.memory.rules.last_started().max(self.memory.rules.last_finished());
         let step = SignedDuration::from_micros(self.now - last.map_or(0, micros).max(self.memory.stored_at));
         if step < CORRECTION {
-            self.memory.stored_at = self.memory.stored_at.min(self.now);
+            (self.memory.stored_at, self.memory.held_until) = (self.memory.stored_at.min(self.now), 0);
             self.step(Event::ClockStepped(step), node);
         }
     }
@@ -208,7 +209,7 @@ impl StoredJob {
             attempt: record.run.attempt.into(),
             scheduled_at: micros(record.run.scheduled_at),
             started_at: record.started_at,
-            finished_at: self.now.max(record.started_at),
+            finished_at: record.finished_at.max(record.started_at),
             outcome: outcome_word(record.result).to_owned(),
             node: record.node.to_owned(),
             error: record.error.map(str::to_owned),
@@ -266,12 +267,13 @@ impl StoredJob {
         if self.is_broken() {
             return Some(after(PROBLEM_RETRY));
         }
+        let held_until = if self.memory.rules.runs().is_empty() { 0 } else { self.memory.held_until };
         let due = self
             .memory
             .rules
             .wake(&self.env(node))
             .filter(|_| !self.waits_for_its_attempt(node))
-            .map(|wake| (micros_up(wake.at), wake.needs_room));
+            .map(|wake| (micros_up(wake.at).max(held_until), wake.needs_room));
         // The node that asks a custom trigger may die before it answers, or lack the trigger's code.
         let ask_again = self
             .memory

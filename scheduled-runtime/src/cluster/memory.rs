@@ -27,6 +27,12 @@ pub(super) struct Memory {
     /// How many attempts in a row have died with their process.
     #[serde(skip_serializing_if = "is_zero")]
     pub(super) crashes: i64,
+    /// How often in a row a run has been cut off by its transaction.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(super) interruptions: i64,
+    /// When the latest of those runs may start again.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(super) held_until: Micros,
     #[serde(skip_serializing_if = "is_zero")]
     pub(super) drops_logged_at: Micros,
 }

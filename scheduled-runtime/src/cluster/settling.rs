@@ -1,20 +1,16 @@
 //! Committing or rolling back the transaction that a run has borrowed.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use scheduled_core::rules::Outcome;
 
 use super::ending::{Ending, Verdict};
 use super::job::StoredJob;
-use super::store::{self, Patience, Selection, Transaction, Trouble};
+use super::store::{self, EndedEarly, Patience, Selection, Transaction, Trouble};
 use super::ticket::Loan;
 use super::{Node, Ticket};
 use crate::log::must_see;
 use crate::{FailureKind, RunResult};
-
-/// Nothing limits how often a run is interrupted, so this keeps one that always is from spinning.
-const RERUN_DELAY: Duration = Duration::from_millis(500);
 
 impl Node {
     /// Passes an attempt's ending on to be written, once it is known what became of its transaction.
@@ -28,9 +24,7 @@ impl Node {
             (Loan::Returned(transaction), Some(RunResult::Failed(FailureKind::Error | FailureKind::Panic))) => {
                 return drop(self.spawn(self.clone().roll_back_failure(transaction, ending, job)));
             }
-            (Loan::Failed(error), Some(RunResult::Failed(_))) => {
-                return drop(self.spawn(self.clone().interrupt(ending, error)));
-            }
+            (Loan::Failed(error), Some(RunResult::Failed(_))) => return self.interrupt(ending, error),
             (Loan::Returned(transaction), _) => drop(self.spawn(transaction.rollback())),
             (Loan::WithJob, Some(RunResult::Succeeded)) => ending.verdict = Verdict::Unreturned,
             _ => {}
@@ -43,23 +37,26 @@ impl Node {
         // One that is merely slow waits behind a query that the job gave up on.
         match self.bounded(async { Ok(transaction.rollback().await) }).await {
             Ok(Err(error)) if self.store.trouble(&error) != Trouble::Refused => {
-                self.interrupt(ending, error.to_string()).await;
+                self.interrupt(ending, error.to_string())
             }
             _ => self.endings.push(ending, Some(job)),
         }
     }
 
-    async fn commit_with_job(self, transaction: Box<dyn Transaction>, mut ending: Ending, job: StoredJob) {
+    async fn commit_with_job(self, transaction: Box<dyn Transaction>, ending: Ending, job: StoredJob) {
         match self.commit_together(transaction, &ending).await {
+            // If it is the job that deleted its row, the rollback has brought the claim back.
+            Ok(jobs) if jobs.is_empty() => self.interrupt(ending, "the run had been taken over or removed".to_owned()),
             Ok(jobs) => {
                 self.carry_out(jobs);
                 self.endings.close(1);
             }
+            // A retry would repeat what has been committed.
+            Err(error) if error.is::<EndedEarly>() => self.fail_after_all(ending, &job, error.to_string(), false),
             Err(error) if self.store.trouble(&error) == Trouble::Refused => {
-                self.fail_after_all(&mut ending, &job, format!("the database refused its transaction: {error}"));
-                self.endings.push(ending, None);
+                self.fail_after_all(ending, &job, format!("the database refused its transaction: {error}"), true);
             }
-            Err(error) => self.interrupt(ending, error.to_string()).await,
+            Err(error) => self.interrupt(ending, error.to_string()),
         }
     }
 
@@ -85,19 +82,20 @@ impl Node {
         }
     }
 
-    fn fail_after_all(&self, ending: &mut Ending, job: &StoredJob, error: String) {
-        let Verdict::Reported(report) = &mut ending.verdict else { return };
-        let will_retry = job.plan.spec.options().retries_after(report.record.attempt);
+    fn fail_after_all(&self, mut ending: Ending, job: &StoredJob, error: String, may_retry: bool) {
+        let Verdict::Reported(report) = &mut ending.verdict else { unreachable!("the attempt succeeded") };
+        let will_retry = may_retry && job.plan.spec.options().retries_after(report.record.attempt);
         (report.outcome, report.kept) = (Outcome::Failed { retryable: will_retry }, None);
         report.record.result = RunResult::Failed(FailureKind::Error);
         report.record.error = Some(error.as_str().into());
         self.report_failure(job, FailureKind::Error, error, will_retry);
+        self.endings.push(ending, None);
     }
 
-    async fn interrupt(self, mut ending: Ending, error: String) {
+    fn interrupt(&self, mut ending: Ending, error: String) {
         let job = ending.ticket.as_ref().map_or("", |ticket| &ticket.name);
         must_see!(WARN, job = job, "the transaction of job {job:?} was interrupted, so its run is cut off: {error}");
         ending.verdict = Verdict::Interrupted(error);
-        self.push_later(vec![ending], RERUN_DELAY).await;
+        self.endings.push(ending, None);
     }
 }

@@ -125,8 +125,8 @@ impl Node {
     }
 
     /// Evicts the dead, then cuts off every attempt whose node is gone. `names` are those of the nodes last seen.
-    async fn take_over(&self, names: &mut HashMap<i64, String>) -> store::Result<()> {
-        names.extend(self.bounded(self.store.nodes()).await?.into_iter().map(|node| (node.id, node.name)));
+    async fn take_over(&self, names: &mut HashMap<i64, NodeRow>) -> store::Result<()> {
+        names.extend(self.bounded(self.store.nodes()).await?.into_iter().map(|node| (node.id, node)));
         let dead = std::mem::take(&mut *lock(&self.upkeep.dead));
         for dead in dead {
             self.bounded(self.store.evict(dead.id, Some(dead.heartbeat_at))).await?;
@@ -138,8 +138,10 @@ impl Node {
         let mut endings = Vec::new();
         for (job, memory) in running.iter().filter_map(|row| Some((row.id, Memory::read(row).ok()??))) {
             for claim in memory.claims.into_iter().filter(|claim| !living.contains(&claim.node)) {
-                let node = names.get(&claim.node).cloned().unwrap_or_else(|| format!("node {}", claim.node));
-                endings.push(self.ending(job, claim, Verdict::Died { node }));
+                let unknown = || (format!("node {}", claim.node), claim.at);
+                let (node, heartbeat_at) =
+                    names.get(&claim.node).map_or_else(unknown, |node| (node.name.clone(), node.heartbeat_at));
+                endings.push(self.ending(job, claim, Verdict::Died { node, heartbeat_at }));
             }
         }
         if !endings.is_empty() {

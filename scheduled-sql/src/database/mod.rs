@@ -63,6 +63,10 @@ impl<DB: Driver> Backend for DB {}
 pub trait Driver: sqlx::Database<Connection: Wire> {
     const DATABASE: Database;
     const BEGIN: &str;
+    /// Follows `BEGIN` in a job's transaction.
+    const FOR_JOB: &str = "SAVEPOINT scheduled_run";
+    /// Fails if that transaction has ended. After some errors, SQLite and MySQL roll back and go on without one.
+    const STILL_OPEN: Option<&str> = Some("RELEASE SAVEPOINT scheduled_run");
     /// Settings for the scheduler's own transactions.
     const PLANNER: &str = "";
 
@@ -82,6 +86,11 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
     fn listen(_: &Pool<Self>, _channel: &str, _: &(dyn Fn() + Sync)) -> impl Future<Output = Result<()>> + Send {
         std::future::pending()
     }
+}
+
+/// Joins statements for [`Wire::script`]. MySQL refuses an empty one.
+pub(crate) fn script<const N: usize>(statements: [&str; N]) -> String {
+    statements.into_iter().filter(|statement| !statement.is_empty()).collect::<Vec<_>>().join("; ")
 }
 
 pub(crate) type ConnectOptions<DB> = <<DB as sqlx::Database>::Connection as sqlx::Connection>::Options;

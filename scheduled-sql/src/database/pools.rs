@@ -7,7 +7,7 @@ use scheduled_runtime::store::{Patience, Result, async_trait};
 use sqlx::pool::PoolConnection;
 use sqlx::{ConnectOptions as _, Pool};
 
-use super::{Driver, Wire};
+use super::{Driver, Wire, script};
 use crate::Database;
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -82,14 +82,7 @@ impl<DB: Driver> Source for Pools<DB> {
 
     async fn begin(&self, patience: Patience) -> Result<Box<dyn Lent>> {
         let mut connection = self.lend(Lane::Write).await?;
-        connection
-            .wire()
-            .script(
-                format!("{}; {}; {}", DB::BEGIN, DB::limit(patience), DB::PLANNER)
-                    .trim_end_matches([';', ' '])
-                    .to_owned(),
-            )
-            .await?;
+        connection.wire().script(script([DB::BEGIN, &DB::limit(patience), DB::PLANNER])).await?;
         Ok(connection)
     }
 

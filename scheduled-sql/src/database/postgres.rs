@@ -18,6 +18,11 @@ fn bind_array<'q>(query: Query<'q, Postgres, PgArguments>, values: Values<'_>) -
 impl Driver for Postgres {
     const DATABASE: Database = Database::Postgres;
     const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+    /// A job may be idle for good reasons, but the locks of a host that has vanished would block its rerun for hours.
+    const FOR_JOB: &str =
+        "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 5; SET LOCAL tcp_keepalives_count = 4";
+    /// After an error, PostgreSQL refuses all that follows.
+    const STILL_OPEN: Option<&str> = None;
     /// The planner's statistics are always stale on a table that changes this fast, and every statement has an index
     /// made for it. The settings end with the transaction, so a pooling proxy can share the connection.
     const PLANNER: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \

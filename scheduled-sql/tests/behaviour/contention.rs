@@ -127,6 +127,7 @@ mod any_database {
     on_each_database!(crate::contention::in_real_time:
         a_job_that_removes_itself_keeps_its_writes,
         a_job_that_fails_by_itself_does_not_run_again,
+        a_job_that_deletes_its_own_row_is_not_left_running,
     );
 
     async fn a_job_that_removes_itself_keeps_its_writes(site: &Site) {
@@ -137,6 +138,14 @@ mod any_database {
         site.gate.0.add_permits(1);
         removed(&node, "last").await;
         assert_eq!(site.paid().await, 1);
+        node.shutdown().await;
+    }
+
+    async fn a_job_that_deletes_its_own_row_is_not_left_running(site: &Site) {
+        let node = site.node().await;
+        node.add(site.steps("rash", &["pay", "DELETE FROM scheduled_jobs"]).recover(false)).await.unwrap();
+        finished(&node, "rash").await;
+        assert_eq!(site.paid().await, 0);
         node.shutdown().await;
     }
 
@@ -284,6 +293,49 @@ fn a_node_that_cannot_write_as_it_leaves_still_gives_up_its_runs() {
         finished(&heir, "held").await;
         assert_eq!(site.log.of("held").len(), 2);
         heir.shutdown().await;
+    });
+}
+
+/// `ROLLBACK` stands for an error that the job ignores, and on which the database rolls back.
+async fn a_transaction_that_ends_early_is_no_success(site: &Site) {
+    let node = site.node().await;
+    node.add(site.steps("torn", &["pay", "ROLLBACK", "pay"]).retries(1).option("backoff", "1ms")).await.unwrap();
+    finished(&node, "torn").await;
+    assert!(node.status("torn").await.unwrap().last_error().unwrap().contains("ended before the job did"));
+    assert_eq!((site.log.of("torn").len(), site.paid().await), (1, 1));
+    node.shutdown().await;
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn a_transaction_that_ends_early_is_no_success_on_sqlite() {
+    in_real_time(Kind::Sqlite, a_transaction_that_ends_early_is_no_success);
+}
+
+#[test]
+#[ignore = "needs MariaDB or MySQL: run it through .ci/databases"]
+fn a_transaction_that_ends_early_is_no_success_on_mysql() {
+    in_real_time(Kind::MySql, a_transaction_that_ends_early_is_no_success);
+}
+
+#[cfg(feature = "mysql")]
+#[test]
+#[ignore = "needs MariaDB or MySQL: run it through .ci/databases"]
+fn an_attempt_that_times_out_as_it_begins_leaves_no_transaction_open() {
+    in_real_time(Kind::MySql, async |site| {
+        let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
+        let store = SqlStore::builder().table_prefix(&site.db.prefix).pool(pool.clone()).await.unwrap();
+        let node = site.builder().start_with(store).await.unwrap();
+        let insert = format!("INSERT INTO {}paid VALUES (1)", site.db.prefix);
+        for round in 1..=20 {
+            // They queue for the one connection, so some are dropped at each step.
+            let brief = |n| site.steps(&format!("{round}-{n}"), &[]).timeout(Duration::from_millis(round));
+            node.add_all((0..10).map(brief)).await.unwrap();
+            finished(&node, &format!("{round}-9")).await;
+            sqlx::raw_sql(sqlx::AssertSqlSafe(&*insert)).execute(&pool).await.unwrap();
+            assert_eq!(site.paid().await, round.cast_signed());
+        }
+        node.shutdown().await;
     });
 }
 

@@ -134,9 +134,11 @@ async fn downtime_after_a_crash_or_during_a_backoff_is_no_overlap(world: &World)
     world.db().sql(&format!("UPDATE scheduled_jobs SET {columns}")).await;
 
     world.until(3 * 3600 + 10).await;
-    world.node().await;
+    let node = world.node().await;
     eventually(async || world.starts("crashes once").len() > 1 && world.starts("crashes all").len() > 1).await;
     world.until(3 * 3600 + 60).await;
+    let cut_off = node.status("crashes once").await.unwrap().recent_runs().last().unwrap().clone();
+    assert_eq!((cut_off.result(), cut_off.duration()), (RunResult::CutOff, Duration::ZERO), "downtime is not in it");
     assert_eq!(world.occurrences("crashes once"), [3600, 3600, 10_800]);
     assert_eq!(world.occurrences("crashes all"), [3600, 3600, 7200, 10_800]);
     assert_eq!(world.occurrences("fails once"), [3600, 3600, 10_800, 10_800]);

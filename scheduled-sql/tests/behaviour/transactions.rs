@@ -120,3 +120,33 @@ mod misplaced {
         });
     }
 }
+
+/// With a pool that is closed, no query takes real time.
+#[cfg(feature = "sqlite")]
+#[test]
+fn a_run_that_is_always_interrupted_slows_down_and_is_lost() {
+    use scheduled_runtime::{FailureKind, Job, JobState, RunResult};
+
+    crate::world::simulate(crate::support::Kind::Sqlite, async |world| {
+        let url = world.db().url.clone();
+        let store = scheduled_runtime::store::on_store_thread(async move {
+            let pool = sqlx::SqlitePool::connect(&url).await.unwrap();
+            let store = scheduled_sql::SqlStore::from_pool(pool.clone()).await.unwrap();
+            pool.close().await;
+            store
+        });
+        let node = world.builder().start_with(store.await).await.unwrap();
+        let job = Job::task("sqlite").payload(&("table", ())).name("cut").trigger(crate::world::trigger("after 0s"));
+        node.add(job).await.unwrap();
+        world.until(60).await;
+        let status = node.status("cut").await.unwrap();
+        assert_eq!((status.recent_runs().len(), status.is_failing()), (8, true));
+        world.until(3600).await;
+        assert_ne!(node.status("cut").await.unwrap().state(), JobState::Finished);
+        world.until(7200).await;
+        let status = node.status("cut").await.unwrap();
+        assert_eq!(status.recent_runs().len(), 18);
+        assert_eq!(status.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
+        node.shutdown().await;
+    });
+}

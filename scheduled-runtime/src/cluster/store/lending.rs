@@ -1,5 +1,6 @@
 //! Transactions that the scheduler shares with a job or with the program.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::{Session, Store, Transaction};
@@ -85,3 +86,18 @@ impl Lending {
         }
     }
 }
+
+/// A job's transaction ended while the job still had it.
+#[derive(Debug)]
+pub struct EndedEarly;
+
+impl fmt::Display for EndedEarly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            "its transaction ended before the job did, so only some of its writes may have been committed; return the \
+             error of a query that fails, as in a deadlock, and run no statement that commits",
+        )
+    }
+}
+
+impl std::error::Error for EndedEarly {}

@@ -15,7 +15,7 @@ pub use async_trait::async_trait;
 
 pub use super::threads::on_store_thread;
 pub(crate) use lending::Need;
-pub use lending::{Lending, add_through, require_store, store_of};
+pub use lending::{EndedEarly, Lending, add_through, require_store, store_of};
 pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
 pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
 
@@ -142,6 +142,7 @@ pub trait Transaction: Session {
     async fn rollback(self: Box<Self>) -> Result<()>;
 
     /// For a transaction that a job has been using: from here on, `patience` holds as in [`Store::begin`].
+    /// It fails with [`EndedEarly`] if what the job wrote is no longer in one open transaction.
     async fn take_over(&mut self, _patience: Patience) -> Result<()> {
         Ok(())
     }
