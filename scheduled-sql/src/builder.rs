@@ -70,7 +70,7 @@ impl Builder {
     /// # Errors
     ///
     /// As there, or the prefix is not valid.
-    pub async fn pool<DB: Backend>(self, pool: Pool<DB>) -> Result<SqlStore, Error> {
+    pub async fn connect_pool<DB: Backend>(self, pool: Pool<DB>) -> Result<SqlStore, Error> {
         let tables = self.tables(DB::DATABASE)?;
         on_store_thread(open(tables, pool)).await
     }
@@ -94,14 +94,13 @@ impl Builder {
 
     async fn dial<DB: Backend>(self, url: &str) -> Result<SqlStore, Error> {
         let tables = self.tables(DB::DATABASE)?;
-        let fix = "percent-encode any `/`, `?`, `#` or `@` in its password";
-        let options =
-            url.parse().map_err(|error| Error::caused(format!("cannot read the {} URL ({fix})", DB::NAME), error))?;
+        let unreadable = |error| Error::caused(format!("cannot read the {} URL ({})", DB::NAME, DB::URL_ADVICE), error);
+        let options = url.parse().map_err(unreadable)?;
         let options: ConnectOptions<DB> = DB::tune(options);
         on_store_thread(async move {
             // A pool would hide a refused connection behind a timeout.
             let probe = tokio::time::timeout(CONNECT_TIMEOUT, async { options.connect().await?.close().await });
-            let failed = format!("cannot connect to {}", DB::NAME);
+            let failed = DB::cannot_connect(&options);
             let answer = probe.await.map_err(|_| Error::new(format!("{failed}: no answer in {CONNECT_TIMEOUT:?}")))?;
             answer.map_err(|error| Error::caused(failed, error))?;
             open(tables, PoolOptions::<DB>::new().connect_lazy_with(options)).await

@@ -32,11 +32,11 @@
 
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres", feature = "mysql")), allow(unused))]
 
-mod add_in;
 mod builder;
 mod database;
 mod error;
 mod presence;
+mod scheduler_ext;
 mod session;
 mod statement;
 mod store;
@@ -44,10 +44,10 @@ mod tables;
 mod transaction;
 mod trouble;
 
-pub use add_in::{AddIn, InTransaction};
 pub use builder::Builder;
 pub use database::Backend;
 pub use error::Error;
+pub use scheduler_ext::{OpenTransaction, SchedulerExt};
 pub use sqlx;
 pub use statement::Database;
 pub use store::SqlStore;

@@ -51,7 +51,7 @@ impl SqlStore {
     ///
     /// The server cannot be reached, or the tables need a newer version.
     pub async fn from_pool<DB: Backend>(pool: Pool<DB>) -> std::result::Result<Self, Error> {
-        Self::builder().pool(pool).await
+        Self::builder().connect_pool(pool).await
     }
 
     /// For a store with another table prefix, or its SQL.

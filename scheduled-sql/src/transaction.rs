@@ -37,12 +37,12 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 /// An attempt whose transaction has ended like that fails, and is not retried.
 ///
 /// It holds a connection for the whole attempt. On SQLite it also holds the only write lock, so other stored jobs wait
-/// for it, and so would a call such as `add` from the job itself: use [`AddIn::add_in`](crate::AddIn::add_in) there.
+/// for it, and so would a call such as `add` from the job itself: use [`SchedulerExt`](crate::SchedulerExt) there.
 pub struct Transaction<DB: Backend> {
     /// `None` only while it is being opened or dropped.
     open: Option<sqlx::Transaction<'static, DB>>,
     store: SqlStore,
-    lending: Lending,
+    pub(crate) lending: Lending,
 }
 
 impl<DB: Backend> Parameter for Transaction<DB> {

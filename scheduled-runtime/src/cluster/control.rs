@@ -8,8 +8,8 @@ use super::adding::check_storable;
 use super::job::{Cause, StoredJob};
 use super::members::Member;
 use super::store::{JobRow, Selection, Session};
-use super::transacting::Attempt;
-use super::{Node, Ticket};
+use super::transacting::{Attempt, Refusal};
+use super::{Node, Ticket, store_failed};
 use crate::engine::{Command, Target, find_path, never_fires, unknown_job};
 use crate::{Error, ErrorKind, Reply};
 
@@ -54,12 +54,13 @@ impl Node {
         .await
     }
 
-    pub(super) async fn command_in(
-        &self,
-        session: &mut dyn Session,
-        address: &Address,
-        command: &Command,
-    ) -> Attempt<()> {
+    /// Nodes that run the job stop once they see that the program has committed.
+    pub(super) async fn remove_through(&self, session: &mut dyn Session, address: &Address) -> Result<(), Error> {
+        let ((), jobs) = self.command_in(session, address, &Command::Remove).await.map_err(Refusal::into_error)?;
+        self.hint_of_cancellations(session, &jobs).await.map_err(store_failed)
+    }
+
+    async fn command_in(&self, session: &mut dyn Session, address: &Address, command: &Command) -> Attempt<()> {
         let rows = session.lock(Selection::Names(&[address.name().to_owned()])).await?;
         let mut job = self.addressed(address, rows)?;
         job.check_format()?;

@@ -48,7 +48,7 @@ impl Node {
             (name.clone(), digest([schedule, options.unwrap_or_default()]).cast_signed())
         };
         let declarations: Vec<_> = self.declared.0.iter().map(digested).collect();
-        let number = || self.bounded(self.store.number_declarations(&declarations));
+        let number = || self.when_free(|| self.store.number_declarations(&declarations));
         // Nodes that start together can deadlock on their first insert.
         let numbers = match number().await {
             Err(_) => number().await,

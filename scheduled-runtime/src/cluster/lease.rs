@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::store::{self, Liveness, Micros, NodeRow, Pulse};
 use super::time::{DatabaseClock, duration, length};
-use super::{Node, RETRY, lock, within};
+use super::{Node, RETRY, lock, store_failed, threads, within};
 use crate::log::must_see;
 
 /// The longest between renewals, which also set this node's idea of the database's clock.
@@ -62,14 +62,12 @@ impl Node {
     /// Joins under a new id.
     pub(super) async fn enter(&self) -> Result<(), crate::Error> {
         let abilities = self.abilities().await?;
-        let joined = async {
-            let id = self.store.join(&self.name, length(self.settings.lease), &abilities).await?;
-            lock(&self.lease.0).id = id;
-            // The lease's connection must belong to the lease's thread.
-            let node = self.clone();
-            super::threads::LEASES.spawn(async move { node.renew().await }).await?
-        };
-        self.bounded(joined).await.map(drop).map_err(super::store_failed)
+        let joined = self.when_free(|| self.store.join(&self.name, length(self.settings.lease), &abilities)).await;
+        lock(&self.lease.0).id = joined.map_err(store_failed)?;
+        // The lease's connection must belong to the lease's thread.
+        let node = self.clone();
+        let renewed = threads::LEASES.spawn(async move { node.renew().await });
+        self.bounded(async { renewed.await? }).await.map(drop).map_err(store_failed)
     }
 
     async fn renew(&self) -> store::Result<Pulse> {
@@ -117,7 +115,7 @@ impl Node {
         must_see!(WARN, "the other nodes took this one for dead and have taken over its runs; joining again");
         self.cancel_runs(|_| true);
         let node = self.clone();
-        let entered = super::threads::spawn(None, async move { node.enter().await }).await;
+        let entered = threads::spawn(None, async move { node.enter().await }).await;
         entered.map_err(|error| self.log_trouble(&error.into())).map_or(RETRY, |()| Duration::ZERO)
     }
 

@@ -238,6 +238,8 @@ async fn within<T>(limit: Duration, call: impl Future<Output = store::Result<T>>
     tokio::time::timeout(limit, call).await.map_err(|_| format!("the database gave no answer in {limit:.1?}"))?
 }
 
-fn store_failed(error: StoreError) -> Error {
+/// The error of a call that the database failed.
+#[must_use]
+pub fn store_failed(error: StoreError) -> Error {
     Error::new(ErrorKind::Store, format!("the store failed: {error}")).caused_by(error)
 }

@@ -44,7 +44,8 @@ impl Node {
         let extra = TIME_PER_JOB.saturating_mul(jobs.try_into().unwrap_or(u32::MAX));
         let limit = self.settings.lease.max(CALL_TIMEOUT) + extra;
         let patience = Patience::of(self.settings.lease + extra / 10);
-        let mut transaction = self.begin_when_free(patience).await.map_err(store_failed)?;
+        let begin = || self.when_free(|| self.store.begin(patience));
+        let mut transaction = begin().await.map_err(store_failed)?;
         let tried = within(limit, async {
             let mut tries = 1;
             loop {
@@ -64,7 +65,7 @@ impl Node {
                     Err(Refusal::Store(_)) => tries += 1,
                 }
                 drop(transaction);
-                transaction = self.begin_when_free(patience).await?;
+                transaction = begin().await?;
             }
         });
         tried.await.map_err(store_failed)?

@@ -1,17 +1,14 @@
 //! The program's calls take turns, so that a burst of them neither times out nor starves claims and completions.
 
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::store::{self, Patience, Transaction, Trouble};
+use super::store::{self, BUSY_LIMIT, Trouble};
 use super::upkeep::POLL;
 use super::{Node, store_failed};
 use crate::Error;
-
-/// How long a call waits for a transaction that holds the whole database. It may be the caller's own.
-const BUSY_LIMIT: Duration = Duration::from_mins(1);
 
 /// A store has more connections than this for each purpose, or else one that is lent in order.
 pub(super) struct Turns {
@@ -44,12 +41,16 @@ impl Node {
         self.bounded(read).await.map_err(store_failed)
     }
 
-    pub(super) async fn begin_when_free(&self, patience: Patience) -> store::Result<Box<dyn Transaction>> {
+    /// Makes a call that starts a transaction, again and again while another holds the whole database.
+    pub(super) async fn when_free<T, F>(&self, call: impl Fn() -> F) -> store::Result<T>
+    where
+        F: Future<Output = store::Result<T>>,
+    {
         let asked = Instant::now();
         loop {
-            match self.bounded(self.store.begin(patience)).await {
+            match self.bounded(call()).await {
                 Err(error) if self.store.trouble(&error) == Trouble::Busy && asked.elapsed() < BUSY_LIMIT => {}
-                begun => return begun,
+                answer => return answer,
             }
         }
     }

@@ -62,6 +62,8 @@ impl<DB: Driver> Backend for DB {}
 /// Unnameable outside the crate, which seals [`Backend`].
 pub trait Driver: sqlx::Database<Connection: Wire> {
     const DATABASE: Database;
+    /// For a URL that cannot be read.
+    const URL_ADVICE: &str = "percent-encode any `/`, `?`, `#` or `@` in its password";
     const BEGIN: &str;
     /// Follows `BEGIN` in a job's transaction.
     const FOR_JOB: &str = "SAVEPOINT scheduled_run";
@@ -73,6 +75,11 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
     /// The options for the scheduler's own connections.
     fn tune(options: ConnectOptions<Self>) -> ConnectOptions<Self> {
         options
+    }
+
+    /// How the message begins when the first connection fails.
+    fn cannot_connect(_: &ConnectOptions<Self>) -> String {
+        format!("cannot connect to {}", Self::NAME)
     }
 
     /// Has the server end the transaction if the node falls silent in it, and bound its waits for locks.

@@ -11,12 +11,25 @@ super::wire!(SqliteConnection, SqliteRow);
 
 impl Driver for Sqlite {
     const DATABASE: Database = Database::Sqlite;
+    const URL_ADVICE: &str = "write `sqlite://jobs.db` or `sqlite:///srv/jobs.db`; after `?` it takes only `mode`, \
+        `cache`, `immutable` and `vfs`";
     /// A deferred transaction that turns to writing fails at once if another has written meanwhile.
     const BEGIN: &str = "BEGIN IMMEDIATE";
 
     /// A lower `synchronous` can lose commits in a power cut. A longer wait for the lock would outlast a call.
     fn tune(options: SqliteConnectOptions) -> SqliteConnectOptions {
         options.create_if_missing(true).synchronous(SqliteSynchronous::Full).busy_timeout(Duration::from_secs(5))
+    }
+
+    /// SQLite says only that it is unable to.
+    fn cannot_connect(options: &SqliteConnectOptions) -> String {
+        let file = std::path::absolute(options.get_filename()).unwrap_or_else(|_| options.get_filename().to_owned());
+        let cause = match file.parent() {
+            _ if file.is_dir() => ", which is a folder",
+            Some(folder) if !folder.is_dir() => ", whose folder does not exist",
+            _ => "",
+        };
+        format!("cannot open the SQLite file {}{cause}", file.display())
     }
 
     /// There is no server to do that.

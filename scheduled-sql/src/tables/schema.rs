@@ -7,6 +7,7 @@ use scheduled_runtime::store::{Patience, Result};
 use super::jobs;
 use crate::database::{Lane, Source, Wire};
 use crate::statement::{Database, Tables};
+use crate::trouble::BusyWait;
 
 /// Step `n` takes the schema from version `n` to the next, and ends by recording that. MySQL cannot roll back a change
 /// to a table, so a step must be safe to repeat. A released step never changes.
@@ -28,10 +29,14 @@ impl Tables {
 
     /// A schema that is up to date is only read, so the login needs no right to create tables.
     pub(crate) async fn migrate(&self, source: &dyn Source) -> Result<()> {
+        let wait = BusyWait::start(self.database);
         let mut connection = source.lend(Lane::Read).await?;
         let is_current = self.version(connection.wire()).await? >= STEPS.len();
         if self.database == Database::Sqlite {
-            use_write_ahead_log(connection.wire()).await?;
+            // The switch needs the file to itself, and does not wait for that, so nodes that start together take turns.
+            while let Err(error) = connection.wire().script("PRAGMA journal_mode = WAL".to_owned()).await {
+                wait.after(error).await?;
+            }
         }
         if self.database == Database::Postgres {
             // One message that the encoding lacks a letter for would fail a whole batch of completions, for ever.
@@ -45,7 +50,12 @@ impl Tables {
             return Ok(());
         }
 
-        let mut connection = source.begin(Patience::of(Duration::from_mins(2))).await?;
+        let mut connection = loop {
+            match source.begin(Patience::of(Duration::from_mins(2))).await {
+                Ok(connection) => break connection,
+                Err(error) => wait.after(error).await?,
+            }
+        };
         let wire = connection.wire();
         let lock = self.pick(
             "SELECT 1",
@@ -92,16 +102,4 @@ impl Tables {
         let name = format!("{}{table}", self.prefix);
         Ok(!wire.ints(self.statement(select).text(&name)).await?.is_empty())
     }
-}
-
-/// The switch needs the file to itself, and does not wait for that, so nodes that start together take turns.
-async fn use_write_ahead_log(wire: &mut dyn Wire) -> Result<()> {
-    const SWITCH: &str = "PRAGMA journal_mode = WAL";
-    for _ in 0..100 {
-        if wire.script(SWITCH.to_owned()).await.is_ok() {
-            return Ok(());
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    wire.script(SWITCH.to_owned()).await
 }

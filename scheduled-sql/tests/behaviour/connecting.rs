@@ -38,7 +38,15 @@ async fn a_wrong_url_is_explained_without_its_password() {
 async fn sqlite_needs_a_file_and_creates_it() {
     assert!(refusal("sqlite::memory:").await.contains("name a file"));
     let folder = tempfile::tempdir().unwrap();
-    assert!(refusal(&format!("sqlite://{}/missing/jobs.db", folder.path().display())).await.contains("unable to open"));
+    let causes = [
+        ("/missing/jobs.db", "missing/jobs.db, whose folder does not exist"),
+        ("", "which is a folder"),
+        ("/jobs.db?journal_mode=wal", "it takes only `mode`"),
+    ];
+    for (rest, cause) in causes {
+        let error = refusal(&format!("sqlite://{}{rest}", folder.path().display())).await;
+        assert!(error.contains(cause), "{error}");
+    }
     SqlStore::connect(format!(" SQLite://{}/jobs.db\n", folder.path().display())).await.unwrap();
     assert!(folder.path().join("jobs.db").exists());
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use scheduled_runtime::{Builder, ErrorKind, Job, JobContext, JobError, JobState, Payload, Scheduler, task};
-use scheduled_sql::SqlStore;
+use scheduled_sql::{SchedulerExt, SqlStore};
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
@@ -243,13 +243,27 @@ mod servers {
 fn calls_wait_for_a_long_transaction_on_sqlite() {
     in_real_time(Kind::Sqlite, async |site| {
         let node = site.node().await;
+        let store = site.db.open().await.unwrap();
         let timeout = node.add(job("timeout", "after 6s")).await.unwrap();
         node.add(site.steps("long", &["wait"])).await.unwrap();
         site.started("long", 1).await;
         timeout.cancel();
         let added = node.add(job("later", "after 0s"));
-        sleep(Duration::from_secs(11)).await;
-        site.gate.0.add_permits(1);
+        let pool = sqlx::SqlitePool::connect(&site.db.url).await.unwrap();
+        let in_transaction = async {
+            let mut tx = pool.begin().await.unwrap();
+            node.add_in(&mut tx, job("joined", "after 1h")).await.unwrap();
+            tx.commit().await.unwrap();
+        };
+        let release = async {
+            sleep(Duration::from_secs(11)).await;
+            site.gate.0.add_permits(1);
+        };
+        let other_prefix = Db { prefix: format!("{}b_", site.db.prefix), ..site.db.clone() };
+        let newcomer = site.builder().standby(true).start_with(store);
+        let (newcomer, migrated, (), ()) = tokio::join!(newcomer, other_prefix.open(), in_transaction, release);
+        newcomer.unwrap().shutdown().await;
+        migrated.unwrap();
         added.await.unwrap();
         finished(&node, "later").await;
         node.shutdown().await;
@@ -260,10 +274,24 @@ fn calls_wait_for_a_long_transaction_on_sqlite() {
 
 #[cfg(feature = "sqlite")]
 #[test]
+fn a_transaction_that_can_never_write_on_sqlite_is_told_why() {
+    in_real_time(Kind::Sqlite, async |site| {
+        let (node, pool) = (site.node().await, sqlx::SqlitePool::connect(&site.db.url).await.unwrap());
+        let mut tx = pool.begin().await.unwrap();
+        sqlx::query("SELECT count(*) FROM sqlite_schema").fetch_all(&mut *tx).await.unwrap();
+        node.add(job("meanwhile", "after 1h")).await.unwrap();
+        let error = node.add_in(&mut tx, job("late", "after 1h")).await.unwrap_err();
+        assert!(error.to_string().contains("BEGIN IMMEDIATE"), "{error}");
+        node.shutdown().await;
+    });
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
 fn a_transaction_that_cannot_begin_leaves_its_run_to_another_node() {
     in_real_time(Kind::Sqlite, async |site| {
         let pool = sqlx::SqlitePool::connect(&site.db.url).await.unwrap();
-        let store = SqlStore::builder().table_prefix(&site.db.prefix).pool(pool.clone()).await.unwrap();
+        let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
         let node = site.builder().start_with(store).await.unwrap();
         pool.close().await;
         node.add(site.steps("due", &["pay"])).await.unwrap();
@@ -324,7 +352,7 @@ fn a_transaction_that_ends_early_is_no_success_on_mysql() {
 fn an_attempt_that_times_out_as_it_begins_leaves_no_transaction_open() {
     in_real_time(Kind::MySql, async |site| {
         let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
-        let store = SqlStore::builder().table_prefix(&site.db.prefix).pool(pool.clone()).await.unwrap();
+        let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
         let node = site.builder().start_with(store).await.unwrap();
         let insert = format!("INSERT INTO {}paid VALUES (1)", site.db.prefix);
         for round in 1..=20 {
@@ -372,7 +400,7 @@ fn a_refused_commit_is_the_jobs_failure_on_postgres() {
 fn a_completion_that_fails_leaves_no_limit_on_the_programs_connection() {
     in_real_time(Kind::MySql, async |site| {
         let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
-        let store = SqlStore::builder().table_prefix(&site.db.prefix).pool(pool.clone()).await.unwrap();
+        let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
         let node = site.builder().start_with(store).await.unwrap();
         node.add(site.steps("hiding", &["CREATE TEMPORARY TABLE scheduled_jobs (n BIGINT)"])).await.unwrap();
         finished(&node, "hiding").await;

@@ -5,7 +5,7 @@ macro_rules! transactions {
         #[cfg(feature = $feature)]
         mod $module {
             use scheduled_runtime::{ErrorKind, Job, JobContext, JobError, JobState, Payload, Scheduler, Scope, task};
-            use scheduled_sql::{AddIn, SqlStore, Transaction};
+            use scheduled_sql::{SchedulerExt, SqlStore, Transaction};
             use sqlx::{AssertSqlSafe, Pool};
 
             use crate::support::{Db, Kind};
@@ -15,6 +15,7 @@ macro_rules! transactions {
             #[task(name = $feature)]
             async fn pay(mut tx: Transaction<$database>, Payload((table, next)): Payload<(String, Option<String>)>, cx: JobContext) -> Result<(), JobError> {
                 sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} VALUES ({})", cx.attempt()))).execute(&mut *tx).await?;
+                assert_eq!(cx.scheduler().remove_in(&mut tx, cx.name()).await.unwrap_err().kind(), ErrorKind::Refused);
                 if let Some(next) = next {
                     cx.scheduler().add_in(&mut tx, job(&table, &next, None)).await?;
                 }
@@ -30,7 +31,7 @@ macro_rules! transactions {
                 let db = Db::new(Kind::$kind);
                 db.sql("CREATE TABLE scheduled_payments (attempt BIGINT)").await;
                 let pool = sqlx::pool::PoolOptions::new().max_connections(2).connect(&db.url).await.unwrap();
-                let store = SqlStore::builder().table_prefix(&db.prefix).pool(pool.clone()).await.unwrap();
+                let store = SqlStore::builder().table_prefix(&db.prefix).connect_pool(pool.clone()).await.unwrap();
                 let builder = Scheduler::builder().without_annotated_jobs().error_handler(|_| ());
                 let table = format!("{}payments", db.prefix);
                 (db, table, pool, builder.start_with(store).await.unwrap())
@@ -72,6 +73,26 @@ macro_rules! transactions {
 
                 finished(&node, "kept").await;
                 assert_eq!(node.status("dropped").await.unwrap_err().kind(), ErrorKind::UnknownJob);
+                node.shutdown().await;
+            }
+
+            #[tokio::test]
+            $(#[$ignore])?
+            async fn a_job_is_removed_with_the_programs_transaction() {
+                let (_db, table, pool, node) = start().await;
+                node.add(job(&table, "timeout", None).paused(true)).await.unwrap();
+                node.add(Job::blocking(|_| Ok(())).name("local").trigger(trigger("@daily"))).await.unwrap();
+                let mut tx = pool.begin().await.unwrap();
+                node.remove_in(&mut tx, "timeout").await.unwrap();
+                tx.rollback().await.unwrap();
+
+                let mut tx = pool.begin().await.unwrap();
+                assert_eq!(node.remove_in(&mut tx, "typo").await.unwrap_err().kind(), ErrorKind::UnknownJob);
+                assert_eq!(node.remove_in(&mut tx, "local").await.unwrap_err().kind(), ErrorKind::Refused);
+                node.remove_in(&mut tx, "timeout").await.unwrap();
+                node.status("timeout").await.unwrap();
+                tx.commit().await.unwrap();
+                assert_eq!(node.status("timeout").await.unwrap_err().kind(), ErrorKind::UnknownJob);
                 node.shutdown().await;
             }
         }

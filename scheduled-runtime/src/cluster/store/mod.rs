@@ -13,11 +13,15 @@ use std::time::Duration;
 
 pub use async_trait::async_trait;
 
+pub use super::store_failed;
 pub use super::threads::on_store_thread;
 pub(crate) use lending::Need;
-pub use lending::{EndedEarly, Lending, add_through, require_store, store_of};
+pub use lending::{EndedEarly, Lending, add_through, cannot_join, remove_through, require_store, store_of};
 pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
 pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
+
+/// How long a call waits for a transaction that holds the whole database. It may be the caller's own.
+pub const BUSY_LIMIT: Duration = Duration::from_mins(1);
 
 /// A time or a duration in microseconds. Times count from the start of 1970.
 pub type Micros = i64;

@@ -1,0 +1,138 @@
+//! Calls on a scheduler that join the program's own transaction.
+
+use std::ops::DerefMut;
+
+use scheduled_runtime::store::{Lending, add_through, cannot_join, remove_through, store_failed};
+use scheduled_runtime::{Error, Job, JobHandle, Scheduler};
+
+use crate::Database;
+use crate::database::{Backend, Wire};
+use crate::session::SqlSession;
+use crate::transaction::store_on;
+use crate::trouble::{BusyWait, has_stale_snapshot};
+
+/// Adds and removes jobs inside the program's own transaction, so that an order and its timeout commit together.
+///
+/// The transaction is sqlx's, or a job's own [`Transaction`](crate::Transaction), on the store's database. On SQLite,
+/// one that reads before it writes must start with `begin_with("BEGIN IMMEDIATE")`.
+///
+/// ```
+/// use std::time::Duration;
+/// use scheduled_runtime::{Job, Payload, Scheduler, task, trigger};
+/// use scheduled_sql::SchedulerExt;
+///
+/// #[task]
+/// async fn cancel_order(Payload(id): Payload<i64>) {}
+///
+/// async fn place_order(scheduler: &Scheduler, pool: &sqlx::SqlitePool, id: i64) -> anyhow::Result<()> {
+///     let mut tx = pool.begin().await?;
+///     sqlx::query("INSERT INTO orders (id) VALUES (?)").bind(id).execute(&mut *tx).await?;
+///     let timeout = Job::call(cancel_order, &id).name(format!("order-{id}"));
+///     scheduler.add_in(&mut tx, timeout.trigger(trigger::after(Duration::from_mins(30)))).await?;
+///     Ok(tx.commit().await?)
+/// }
+///
+/// async fn pay(scheduler: &Scheduler, pool: &sqlx::SqlitePool, id: i64) -> anyhow::Result<()> {
+///     let mut tx = pool.begin().await?;
+///     sqlx::query("UPDATE orders SET paid = TRUE WHERE id = ?").bind(id).execute(&mut *tx).await?;
+///     scheduler.remove_in(&mut tx, format!("order-{id}")).await?;
+///     Ok(tx.commit().await?)
+/// }
+/// ```
+pub trait SchedulerExt: private::IsScheduler {
+    /// Like [`Scheduler::add`] for a task job, but the job exists only once `transaction` has committed.
+    ///
+    /// Listeners hear no `Scheduled` event, since it may yet roll back.
+    ///
+    /// # Errors
+    ///
+    /// Those of `add`, or the job is not one that is stored. After an error of kind `Store`, roll back.
+    fn add_in(
+        &self,
+        transaction: &mut impl OpenTransaction,
+        job: Job,
+    ) -> impl Future<Output = Result<JobHandle, Error>> + Send;
+
+    /// Like [`Scheduler::remove`] for a stored job, but the job is gone only once `transaction` has committed.
+    ///
+    /// No run starts in between. One in progress is cancelled after the commit, and its own transaction rolled back.
+    ///
+    /// # Errors
+    ///
+    /// Those of `remove`, the job is in memory, or the transaction is that job's own. After an error of kind `Store`,
+    /// roll back. After any other, such as `UnknownJob`, the transaction can go on.
+    fn remove_in(
+        &self,
+        transaction: &mut impl OpenTransaction,
+        name: impl Into<String>,
+    ) -> impl Future<Output = Result<(), Error>> + Send;
+}
+
+/// A transaction that [`SchedulerExt`] can join: `sqlx::Transaction`, or a job's [`Transaction`](crate::Transaction).
+pub trait OpenTransaction: private::Joinable {}
+
+impl<T: private::Joinable> OpenTransaction for T {}
+
+mod private {
+    use super::{Backend, DerefMut, Lending};
+
+    pub trait IsScheduler {}
+
+    pub trait Joinable: DerefMut<Target = <Self::Database as sqlx::Database>::Connection> + Send {
+        type Database: Backend;
+
+        fn lending(&self) -> Option<Lending> {
+            None
+        }
+    }
+}
+
+impl private::IsScheduler for Scheduler {}
+
+impl<DB: Backend> private::Joinable for sqlx::Transaction<'_, DB> {
+    type Database = DB;
+}
+
+impl<DB: Backend> private::Joinable for crate::Transaction<DB> {
+    type Database = DB;
+
+    fn lending(&self) -> Option<Lending> {
+        Some(self.lending.clone())
+    }
+}
+
+impl SchedulerExt for Scheduler {
+    async fn add_in(&self, transaction: &mut impl OpenTransaction, job: Job) -> Result<JobHandle, Error> {
+        add_through(self, &mut join(self, transaction).await?, job).await
+    }
+
+    fn remove_in(
+        &self,
+        transaction: &mut impl OpenTransaction,
+        name: impl Into<String>,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        let (name, lending) = (name.into(), transaction.lending());
+        async move { remove_through(self, &mut join(self, transaction).await?, lending.as_ref(), &name).await }
+    }
+}
+
+async fn join<'a, T: OpenTransaction>(
+    scheduler: &Scheduler,
+    transaction: &'a mut T,
+) -> Result<SqlSession<&'a mut dyn Wire>, Error> {
+    let (store, _) = store_on::<T::Database>(scheduler).map_err(cannot_join)?;
+    let connection: &mut dyn Wire = &mut **transaction;
+    if store.tables.database == Database::Sqlite {
+        // A transaction that has not written yet has no lock, and could not get it once the store had read.
+        let wait = BusyWait::start(Database::Sqlite);
+        while let Err(error) = connection.execute(store.tables.statement("DELETE FROM {prefix}schema WHERE 0")).await {
+            if has_stale_snapshot(&error) {
+                return Err(cannot_join(
+                    "it began by reading, and another has written since; start it with `begin_with(\"BEGIN IMMEDIATE\")`",
+                ));
+            }
+            wait.after(error).await.map_err(store_failed)?;
+        }
+    }
+    Ok(SqlSession { store, connection })
+}
