@@ -147,13 +147,6 @@ impl Store for SqlStore {
         transaction.commit().await
     }
 
-    async fn wake_all(&self) -> Result<()> {
-        let mut transaction = self.source.begin(PATIENCE).await?;
-        let wake = self.tables.statement("UPDATE {prefix}jobs SET wake_at = 0 WHERE wake_at > 0");
-        transaction.wire().execute(wake).await?;
-        transaction.commit().await
-    }
-
     async fn nodes(&self) -> Result<Vec<NodeRow>> {
         let mut connection = self.reader().await?;
         self.observed(giving_back(self.tables.nodes(connection.wire()).await?, connection))

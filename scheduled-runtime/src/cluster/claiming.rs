@@ -11,6 +11,7 @@ use tokio::sync::{Notify, watch};
 
 use super::job::StoredJob;
 use super::memory::Claim;
+use super::rerouting::ORPHANED;
 use super::store::{self, Micros, Patience, Selection};
 use super::time::{duration, length};
 use super::upkeep::POLL;
@@ -29,6 +30,8 @@ const LONGEST_SLEEP: Duration = Duration::from_hours(365 * 24);
 const HORIZON: Duration = POLL.saturating_mul(3);
 /// Jobs that need no room in any pool wait in this lane.
 const NO_POOL: PoolIndex = 0;
+/// Jobs that no node could run wait in this one. Searching it is slow, so no poll does.
+const ORPHANS: PoolIndex = PoolIndex::MAX;
 
 /// Simulated time leaps past any poll, so nodes under simulated clocks tell each other of every commit.
 static SIMULATED_COMMITS: LazyLock<watch::Sender<()>> = LazyLock::new(Default::default);
@@ -49,6 +52,11 @@ impl Agenda {
     /// Others may have written: ask the store again.
     pub(super) fn poll(&self) {
         self.is_stale.store(true, Ordering::Release);
+        self.bell.notify_one();
+    }
+
+    pub(super) fn look_at_orphans(&self) {
+        self.note([(ORPHANS, Micros::MIN)]);
         self.bell.notify_one();
     }
 
@@ -95,13 +103,24 @@ impl Node {
     }
 
     fn lane_name(&self, lane: PoolIndex) -> &str {
-        if lane == NO_POOL { "" } else { &self.scheduler.0.config.pool(lane).name }
+        match lane {
+            NO_POOL => "",
+            ORPHANS => ORPHANED,
+            pool => &self.scheduler.0.config.pool(pool).name,
+        }
+    }
+
+    /// Those of the lanes that are polled, in order.
+    pub(super) fn lane_names(&self) -> Vec<String> {
+        let lanes = (0..).take(self.scheduler.0.config.pools.len() + 1);
+        lanes.map(|lane| self.lane_name(lane).to_owned()).collect()
     }
 
     /// Sleeps on the scheduler's own clock, and does each round in real time.
     pub(super) async fn keep_claiming(self) {
         let (mut steps, mut commits) = (self.scheduler.clock().steps(), SIMULATED_COMMITS.subscribe());
         self.agenda.poll();
+        self.agenda.look_at_orphans();
         loop {
             let node = self.clone();
             let wait = self.spawn(async move {
@@ -171,16 +190,14 @@ impl Node {
     async fn notice_correction(&self) -> store::Result<()> {
         let now = self.now();
         if SignedDuration::from_micros(now - self.agenda.looked_at.load(Ordering::Relaxed)) < CORRECTION {
-            self.bounded(self.store.wake_all()).await?;
-            self.agenda.is_stale.store(true, Ordering::Release);
+            self.wake_all().await?;
         }
         self.agenda.looked_at.store(now, Ordering::Relaxed);
         Ok(())
     }
 
     async fn read_wakes(&self, from: Micros) -> store::Result<()> {
-        let lanes = (0..).take(self.scheduler.0.config.pools.len() + 1);
-        let names: Vec<String> = lanes.map(|lane| self.lane_name(lane).to_owned()).collect();
+        let names = self.lane_names();
         // A search with no end would step over every job that this node lacks the code for. Simulated time has no polls.
         let end = if self.is_simulated() { Micros::MAX } else { self.now().saturating_add(length(HORIZON)) };
         let wakes = self.bounded(self.store.next_wakes(&names, &self.handlers, from..end)).await?;
@@ -189,7 +206,7 @@ impl Node {
     }
 
     async fn gather_room(&self, lane: PoolIndex) -> usize {
-        if lane == NO_POOL {
+        if matches!(lane, NO_POOL | ORPHANS) {
             return BATCH;
         }
         let size = self.scheduler.0.config.pool(lane).size;
@@ -219,7 +236,7 @@ impl Node {
             let node = self.lease.holder().ok_or("the lease has lapsed")?;
             for job in &mut jobs {
                 match (&job.row.name, &job.row.progress.problem) {
-                    (_, None) => self.take_due(job, pool, node),
+                    (_, None) => self.take_due(job, lane != ORPHANS && job.pool() == pool, node),
                     (name, Some(problem)) => self.scheduler.log_rationed(name, format_args!("cannot run: {problem}")),
                 }
             }
@@ -237,7 +254,7 @@ impl Node {
         Ok(count)
     }
 
-    fn take_due(&self, job: &mut StoredJob, pool: &str, node: i64) {
+    fn take_due(&self, job: &mut StoredJob, room: bool, node: i64) {
         self.obey_waiting_commands(job);
         if job.changed.is_removed {
             return;
@@ -247,7 +264,7 @@ impl Node {
             job.step(Event::AskAgain, self);
         }
         if !job.waits_for_its_attempt(self) {
-            job.step(Event::Due { room: job.pool() == pool }, self);
+            job.step(Event::Due { room }, self);
         }
         if let Some(run) = job.starting_run() {
             job.memory.claims.push(Claim { run: run.number, node, token: self.runs.next_token(), at: job.now });

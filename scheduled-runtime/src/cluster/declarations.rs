@@ -11,7 +11,7 @@ use scheduled_core::spec::Spec;
 use super::job::{Cause, StoredJob};
 use super::members::{Abilities, Member};
 use super::plan::{define, digest};
-use super::store::{Definition, FORMAT, JobRow, Session};
+use super::store::{Definition, FORMAT, JobRow, Selection, Session};
 use super::transacting::Attempt;
 use super::{Node, store_failed};
 use crate::job::{Checked, Code};
@@ -72,6 +72,13 @@ impl Node {
         self.transact_now(self.declared.0.len(), (), |node, session, ()| Box::pin(node.declare(session))).await?;
         self.note_unlocked();
         Ok(())
+    }
+
+    /// Whether an operator has deleted one. If the database cannot say, a later sweep asks again.
+    pub(super) async fn misses_a_declared_job(&self) -> bool {
+        let names = &self.handlers.jobs;
+        !names.is_empty()
+            && self.bounded(self.store.read(Selection::Names(names))).await.is_ok_and(|rows| rows.len() < names.len())
     }
 
     async fn declare(&self, session: &mut dyn Session) -> Attempt<()> {

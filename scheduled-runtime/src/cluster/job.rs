@@ -7,7 +7,7 @@ use scheduled_core::rules::{CORRECTION, Effect, Env, Event, Run};
 
 use super::memory::{Claim, Memory, outcome_word, status_word};
 use super::plan::Plan;
-use super::store::{Change, Definition, FORMAT, JobRow, Micros, Progress, RunRow, Version, Write};
+use super::store::{Change, Definition, FORMAT, JobRow, Micros, Progress, RunRow, Write};
 use super::time::{length, micros, micros_up, moment};
 use super::{Node, RETRY, lock};
 use crate::engine::DEFAULT_POOL;
@@ -114,7 +114,9 @@ impl StoredJob {
             definition.folded_name = folded_name;
         }
         let plan = lock(&node.plans).read(&self.row, node.declared.spec(&self.row.name), zone);
-        self.row.progress.problem = plan.as_ref().err().cloned();
+        if std::mem::replace(&mut self.row.progress.problem, plan.as_ref().err().cloned()).is_some() {
+            self.row.progress.failing = false;
+        }
         self.plan = plan.unwrap_or_else(|_| Plan::unusable());
         if self.is_broken() {
             return;
@@ -218,7 +220,7 @@ impl StoredJob {
 
     /// What to write. Afterwards the job stands for the row as written.
     pub(super) fn change(&mut self, node: &Node) -> Change {
-        let version = Version { id: self.row.id, revision: self.row.revision, wake_at: self.row.progress.wake_at };
+        let version = self.row.version();
         let leaves_nothing = self.row.definition.task.is_some() && node.scheduler.0.config.history == 0;
         self.changed.is_removed |= leaves_nothing && self.has_ended();
         if self.changed.is_removed {
@@ -255,6 +257,7 @@ impl StoredJob {
         let (rules, progress) = (&self.memory.rules, &mut self.row.progress);
         // Zero is how an operator announces an edit.
         (progress.wake_at, progress.wake_pool) = (wake.map(|(at, _)| at.max(1)), pool);
+        progress.failing |= progress.problem.is_some();
         progress.next_run_at = rules.next_run().map(micros);
         progress.ended_at = has_ended.then(|| progress.ended_at.unwrap_or(self.now));
         status_word(JobState::of(rules, &self.plan.spec)).clone_into(&mut progress.status);

@@ -1,12 +1,12 @@
 //! The nodes of the cluster, and what each can run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Node;
-use super::store::{JobRow, Liveness, NodeRow};
+use super::store::{Handlers, JobRow, Liveness, NodeRow};
 use super::time::moment;
 use crate::{Error, Reply, Scheduler};
 
@@ -31,6 +31,13 @@ impl Member {
     pub(super) fn all(rows: Vec<NodeRow>) -> Vec<Self> {
         let read = |row: NodeRow| Self { abilities: serde_json::from_str(&row.abilities).unwrap_or_default(), row };
         rows.into_iter().filter(|row| row.liveness != Liveness::Dead).map(read).collect()
+    }
+
+    /// All that any of them has code for.
+    pub(super) fn handlers_of(members: &[Self]) -> Handlers {
+        let tasks: BTreeSet<&String> = members.iter().flat_map(|member| &member.abilities.tasks).collect();
+        let jobs: BTreeSet<&String> = members.iter().flat_map(|member| member.abilities.jobs.keys()).collect();
+        Handlers { tasks: tasks.into_iter().cloned().collect(), jobs: jobs.into_iter().cloned().collect() }
     }
 
     pub(super) fn has_code_for(&self, job: &JobRow) -> bool {

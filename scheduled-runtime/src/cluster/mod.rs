@@ -4,8 +4,9 @@
 //!
 //! - `claiming` takes what is due, and `runs` hands it to the executor.
 //! - `settling` ends an attempt's own transaction, and `finishing` writes how each attempt ended.
-//! - `lease` shows that this node lives, and `upkeep` takes over from those that do not.
-//! - `declarations`, `adding`, `control`, `telling` and `reading` serve the program's calls, which take `turns`.
+//! - `lease` shows that this node lives, and `upkeep` follows the others, with `takeover`, `rerouting` and `pruning`.
+//! - `declarations`, `adding`, `control`, `telling` and `reading` serve the program's calls, which take `turns` at
+//!   `transacting`.
 
 mod adding;
 mod claiming;
@@ -22,10 +23,13 @@ mod members;
 mod memory;
 mod placing;
 mod plan;
+mod pruning;
 mod reading;
+mod rerouting;
 mod runs;
 mod settling;
 pub mod store;
+mod takeover;
 mod telling;
 mod threads;
 mod ticket;

@@ -96,8 +96,15 @@ impl Tables {
             Selection::Group(group) => select.sql(" WHERE job_group = ").text(group),
             Selection::Running => select.sql(" WHERE status = 'running'"),
             Selection::Due { pool, handlers, by, limit } => {
-                let due = self.in_pool(select, pool, handlers).sql(" AND wake_at <= ").int(by);
+                let due = runnable(self.in_pool(select, pool).sql(" AND "), handlers).sql(" AND wake_at <= ").int(by);
                 due.sql(" ORDER BY wake_at LIMIT ").count(limit)
+            }
+            Selection::Orphaned { pool, handlers, by, limit } => {
+                let orphans = runnable(self.in_pool(select, pool).sql(" AND ("), handlers).sql(") IS NOT TRUE");
+                orphans.sql(" AND wake_at <= ").int(by).sql(" ORDER BY wake_at LIMIT ").count(limit)
+            }
+            Selection::Waiting { after, limit } => {
+                select.sql(" WHERE wake_at IS NOT NULL AND id > ").int(after).sql(" ORDER BY id LIMIT ").count(limit)
             }
         }
     }
@@ -107,11 +114,9 @@ impl Tables {
         from.sql(self.pick("", "", " FORCE INDEX (PRIMARY)")).sql(" WHERE id")
     }
 
-    fn in_pool<'a>(&self, from: Statement<'a>, pool: &'a str, handlers: &'a Handlers) -> Statement<'a> {
+    fn in_pool<'a>(&self, from: Statement<'a>, pool: &'a str) -> Statement<'a> {
         let from = from.sql(self.pick(" INDEXED BY {prefix}jobs_due", "", " FORCE INDEX ({prefix}jobs_due)"));
-        let known = from.sql(" WHERE wake_pool = ").text(pool).sql(" AND format <= ").int(FORMAT);
-        let tasks = known.sql(" AND CASE WHEN task IS NOT NULL THEN task");
-        tasks.among_texts(&handlers.tasks).sql(" ELSE name").among_texts(&handlers.jobs).sql(" END")
+        from.sql(" WHERE wake_pool = ").text(pool)
     }
 
     pub(crate) async fn next_wakes(
@@ -122,8 +127,8 @@ impl Tables {
         span: Range<Micros>,
     ) -> Result<Vec<Option<Micros>>> {
         let statement = pools.iter().fold(self.statement("SELECT 0"), |statement, pool| {
-            let waiting = self.in_pool(statement.sql(", (SELECT wake_at FROM {prefix}jobs"), pool, handlers);
-            waiting
+            let waiting = self.in_pool(statement.sql(", (SELECT wake_at FROM {prefix}jobs"), pool);
+            runnable(waiting.sql(" AND "), handlers)
                 .sql(" AND wake_at >= ")
                 .int(span.start)
                 .sql(" AND wake_at < ")
@@ -151,4 +156,10 @@ impl Tables {
         }
         Ok(taken)
     }
+}
+
+/// Appends the condition that a node of this version, with these handlers, can run the job.
+fn runnable<'a>(statement: Statement<'a>, handlers: &'a Handlers) -> Statement<'a> {
+    let tasks = statement.sql("format <= ").int(FORMAT).sql(" AND CASE WHEN task IS NOT NULL THEN task");
+    tasks.among_texts(&handlers.tasks).sql(" ELSE name").among_texts(&handlers.jobs).sql(" END")
 }

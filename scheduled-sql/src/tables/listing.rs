@@ -6,16 +6,14 @@ use super::Fields;
 use crate::database::Wire;
 use crate::statement::{Statement, Tables};
 
-const FAILING: &str = "(failing OR problem IS NOT NULL)";
-
 impl Tables {
     pub(crate) async fn list(&self, wire: &mut dyn Wire, listing: &Listing) -> Result<(Vec<Listed>, u64)> {
         let order = match listing.order {
             Order::Name => "name".to_owned(),
-            Order::FailingFirst => format!("{FAILING} DESC, name"),
+            Order::FailingFirst => "failing DESC, name".to_owned(),
             Order::NextRun => format!("coalesce(next_run_at, {}), name", i64::MAX),
         };
-        let select = self.matching(&format!("id, name, {FAILING}, next_run_at"), listing).sql(" ORDER BY ").sql(&order);
+        let select = self.matching("id, name, failing, next_run_at", listing).sql(" ORDER BY ").sql(&order);
         let jobs =
             wire.all(select.sql(" LIMIT ").count(listing.limit).sql(" OFFSET ").count(listing.offset), |record| {
                 let mut row = Fields::of(record);
@@ -54,8 +52,8 @@ impl Tables {
             select = select.sql(" AND status = ").text(status);
         }
         match listing.failing {
-            Some(true) => select.sql(" AND ").sql(FAILING),
-            Some(false) => select.sql(" AND NOT ").sql(FAILING),
+            Some(true) => select.sql(" AND failing"),
+            Some(false) => select.sql(" AND NOT failing"),
             None => select,
         }
     }

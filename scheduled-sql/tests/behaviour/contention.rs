@@ -170,6 +170,7 @@ mod servers {
         a_newcomer_gives_a_silent_node_its_whole_lease,
         a_broken_connection_loses_no_run,
         a_locked_row_holds_up_only_its_own_job,
+        a_locked_row_does_not_hold_up_a_correction_of_the_clock,
         a_cancel_outlasts_a_lock_and_shutdown_waits_for_it,
     );
 
@@ -216,6 +217,19 @@ mod servers {
         operator.close().await.unwrap();
         finished(&node, "held").await;
         assert_eq!(site.log.of("held").len(), 1);
+        node.shutdown().await;
+    }
+
+    async fn a_locked_row_does_not_hold_up_a_correction_of_the_clock(site: &Site) {
+        let clock = scheduled_runtime::Clock::simulated(crate::world::START);
+        let node = site.builder().clock(clock.clone()).start_with(site.db.open().await.unwrap()).await.unwrap();
+        node.add_all(["held", "free"].map(|name| job(name, "* * * * * *"))).await.unwrap();
+        site.started("held", 1).await;
+        let operator = lock_row(site, "held").await;
+        clock.step(scheduled_runtime::jiff::SignedDuration::from_hours(-24));
+        site.started("free", site.log.of("free").len() + 2).await;
+        operator.close().await.unwrap();
+        site.started("held", site.log.of("held").len() + 2).await;
         node.shutdown().await;
     }
 

@@ -19,6 +19,8 @@ on_each_database!(crate::world::simulate:
     an_operators_change_outlives_a_deploy,
     a_node_that_turns_a_job_off_leaves_it_alone,
     a_job_whose_code_is_gone_is_orphaned,
+    overdue_orphans_are_set_aside_until_their_code_is_back,
+    a_deleted_row_comes_back,
     a_job_in_a_newer_format_is_left_alone,
     a_custom_trigger_is_asked_where_its_code_is,
 );
@@ -160,6 +162,30 @@ async fn a_job_whose_code_is_gone_is_orphaned(world: &World) {
     assert!(node.status(INVOICES).await.unwrap().is_orphaned());
     assert_eq!(node.run_now(INVOICES).await.unwrap_err().kind(), ErrorKind::Refused);
     node.remove(INVOICES).await.unwrap();
+}
+
+async fn overdue_orphans_are_set_aside_until_their_code_is_back(world: &World) {
+    world.start(version(world, "10 0 0 * * *")).await.shutdown().await;
+    let values: Vec<_> = (0..1500).map(|n| format!("('job-{n}', 'gone', 'after 1s')")).collect();
+    world.db().sql(&format!("INSERT INTO scheduled_jobs (name, task, schedule) VALUES {}", values.join(", "))).await;
+    world.until(100).await;
+    let node = world.node().await;
+    let set_aside = async || world.db().sql("SELECT count(*) FROM scheduled_jobs WHERE wake_pool = '(orphaned)'").await;
+    eventually(async || set_aside().await == [1501]).await;
+    assert!(node.status(INVOICES).await.unwrap().is_orphaned());
+
+    world.start(version(world, "10 0 0 * * *")).await;
+    world.until(101).await;
+    assert_eq!((world.occurrences(INVOICES), set_aside().await), (vec![10], vec![1500]));
+}
+
+async fn a_deleted_row_comes_back(world: &World) {
+    let node = world.start(version(world, "@hourly").lease(Duration::from_secs(2))).await;
+    // The first may be undone by the sweep that follows the node's own arrival.
+    for _ in 0..2 {
+        world.db().sql("DELETE FROM scheduled_jobs").await;
+        eventually(async || node.status(INVOICES).await.is_ok()).await;
+    }
 }
 
 async fn a_job_in_a_newer_format_is_left_alone(world: &World) {

@@ -107,10 +107,12 @@ async fn a_bad_row_shows_its_error_and_the_others_run(world: &World) {
     }
     assert!(matches!(&world.log.failures()[0], (FailureKind::Error, error) if error.contains("payload")));
     assert_eq!(node.jobs(JobQuery::new().failing(true)).await.unwrap().total(), 5);
+    assert_eq!(world.db().sql("SELECT count(*) FROM scheduled_jobs WHERE failing").await, [5]);
 
     node.reschedule("schedule", trigger("*/10 * * * * *")).await.unwrap();
     edit(world, "UPDATE scheduled_jobs SET state = NULL, wake_at = 0, wake_pool = '' WHERE name = 'state'").await;
     node.remove("zone").await.unwrap();
+    assert!(!node.status("state").await.unwrap().is_failing());
     world.until(30).await;
     assert_eq!((world.starts("schedule"), world.starts("state")), (vec![20, 30], vec![30]));
     assert_eq!(node.status("state").await.unwrap().state(), JobState::Scheduled);

@@ -91,9 +91,6 @@ pub trait Store: Any + Send + Sync {
         span: Range<Micros>,
     ) -> Result<Vec<Option<Micros>>>;
 
-    /// Makes every waiting job due, so that nodes look at each again. The database's clock has been set back.
-    async fn wake_all(&self) -> Result<()>;
-
     /// Numbers each pair of a job's name and a digest of its declaration, in the order the store first saw them.
     async fn number_declarations(&self, declarations: &[(String, i64)]) -> Result<Vec<i64>>;
 

@@ -27,6 +27,12 @@ pub struct JobRow {
     pub kept: Option<String>,
 }
 
+impl JobRow {
+    pub(crate) fn version(&self) -> Version {
+        Version { id: self.id, revision: self.revision, wake_at: self.progress.wake_at }
+    }
+}
+
 /// The columns that a program or an operator sets.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Definition {
@@ -65,7 +71,7 @@ pub struct Progress {
     pub ended_at: Option<Micros>,
     /// What it is doing, in one word. It is `running` while an attempt is in progress.
     pub status: String,
-    /// Whether the latest attempt failed.
+    /// Whether the latest attempt failed, or there is a `problem`.
     pub failing: bool,
     /// The message of the latest failure.
     pub last_error: Option<String>,

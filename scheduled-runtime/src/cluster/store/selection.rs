@@ -24,6 +24,16 @@ pub enum Selection<'a> {
         /// The most rows to take.
         limit: usize,
     },
+    /// Like [`Self::Due`], but those that `handlers` cannot run, and those of a newer format.
+    #[expect(missing_docs, reason = "as there")]
+    Orphaned { pool: &'a str, handlers: &'a Handlers, by: Micros, limit: usize },
+    /// Those that have a `wake_at`, by id.
+    Waiting {
+        /// The id before the first.
+        after: i64,
+        /// The most rows to take.
+        limit: usize,
+    },
 }
 
 /// The stored jobs that a node has code for.
