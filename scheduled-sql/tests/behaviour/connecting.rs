@@ -78,7 +78,7 @@ async fn a_newer_schema_is_refused_untouched(world: &World) {
 
 async fn a_newer_schema_that_only_adds_is_used(world: &World) {
     world.db().open().await.unwrap();
-    world.db().sql("ALTER TABLE scheduled_jobs ADD later BIGINT; INSERT INTO scheduled_schema VALUES (2, 1)").await;
+    world.db().sql("ALTER TABLE scheduled_jobs ADD later INTEGER; INSERT INTO scheduled_schema VALUES (2, 1)").await;
     world.node().await.add(job("once", "after 1s")).await.unwrap();
     world.until(2).await;
     assert_eq!(world.starts("once"), [1]);
