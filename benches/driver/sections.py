@@ -93,7 +93,8 @@ def kinds():
     rows = []
     for label, work, names in [
         ("10,000 sync jobs", "sync 10000 300 4", ["JDK, 1 thread", "tokio"]),
-        ("10,000 jobs that await", "await 10000 100 9", TOKIO),
+        ("10,000 jobs that yield", "yield 10000 100 9", TOKIO),
+        ("10,000 jobs that wait 1 ms", "wait 10000 100 9", TOKIO),
         ("100,000 one-shots", "once 100000 400 3", ["JDK, 1 thread", *TOKIO]),
         ("1,000 jobs with their own cron and zone", "cron 1000 1000 3", [*TOKIO, "Quartz", "tokio-cron-scheduler"]),
     ]:

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use scheduled_runtime::jiff::Timestamp;
 use scheduled_runtime::{Job, Scheduler, trigger};
-use workload::{Body, Contender, HOUR, Slot, Task};
+use workload::{Body, Contender, HOUR, NAP, Slot, Task};
 
 fn main() {
     let task = Task::from_args();
@@ -22,7 +22,9 @@ fn main() {
 
 fn start(task: &Task) -> Scheduler {
     let history = task.variant.parse().expect("the variant is a number of runs");
-    Scheduler::builder().without_annotated_jobs().history(history).start().unwrap()
+    let builder = Scheduler::builder().without_annotated_jobs().history(history);
+    // The peers let any number of jobs wait at once.
+    if task.work == "wait" { builder.pool_size(task.numbers[0]) } else { builder }.start().unwrap()
 }
 
 struct Ours(Scheduler);
@@ -41,9 +43,14 @@ fn job(slot: Slot, body: Body) -> Job {
             slot.record();
             Ok(())
         }),
-        Body::Await => Job::new(move |_| async move {
+        Body::Yield => Job::new(move |_| async move {
             slot.record();
             tokio::task::yield_now().await;
+            Ok(())
+        }),
+        Body::Wait => Job::new(move |_| async move {
+            slot.record();
+            tokio::time::sleep(NAP).await;
             Ok(())
         }),
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::time::{Instant, interval_at, sleep, sleep_until};
-use workload::{Body, Contender, HOUR, Slot};
+use workload::{Body, Contender, HOUR, NAP, Slot};
 
 pub struct Intervals;
 
@@ -16,9 +16,13 @@ impl Contender for Intervals {
                 match body {
                     Body::Async => slot.record(),
                     Body::Sync => tokio::task::spawn_blocking(move || slot.record()).await.unwrap(),
-                    Body::Await => {
+                    Body::Yield => {
                         slot.record();
                         tokio::task::yield_now().await;
+                    }
+                    Body::Wait => {
+                        slot.record();
+                        sleep(NAP).await;
                     }
                 }
             }

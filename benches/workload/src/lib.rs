@@ -13,6 +13,7 @@ pub use process::resident_bytes;
 
 /// Longer than any benchmark lasts.
 pub const HOUR: Duration = Duration::from_secs(3600);
+pub const NAP: Duration = Duration::from_millis(1);
 
 /// What a job does besides noting when it started.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,7 +23,9 @@ pub enum Body {
     /// Nothing, in a sync function.
     Sync,
     /// It yields once, so it needs a second poll.
-    Await,
+    Yield,
+    /// It waits for [`NAP`] on tokio's timer, as it would for a socket.
+    Wait,
 }
 
 /// A scheduler under test.
@@ -92,7 +95,8 @@ fn fire(contender: &mut impl Contender, work: &str, jobs: usize, period: Duratio
         match work {
             "together" | "spread" => contender.add_recurring(slot, Body::Async),
             "sync" => contender.add_recurring(slot, Body::Sync),
-            "await" => contender.add_recurring(slot, Body::Await),
+            "yield" => contender.add_recurring(slot, Body::Yield),
+            "wait" => contender.add_recurring(slot, Body::Wait),
             "cron" => contender.add_cron(slot, &cron::every_second(job), cron::ZONES[job % cron::ZONES.len()]),
             "once" => {}
             _ => panic!("unknown work {work:?}"),
