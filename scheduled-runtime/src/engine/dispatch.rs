@@ -69,6 +69,7 @@ impl Engine {
         if let Some(code) = self.spent_code.take() {
             self.discard(code);
         }
+        self.complete_handover();
         self.calls.pop_front()
     }
 
@@ -174,11 +175,12 @@ impl Engine {
 
     #[inline]
     fn next_alarm(&self) -> Option<Tick> {
-        if self.deadlines.is_empty() && self.full_pools.is_empty() && self.phase.is_running() {
+        if self.deadlines.is_empty() && self.full_pools.is_empty() && self.handover.is_none() && self.phase.is_running() {
             return None;
         }
         let timeout = self.deadlines.first_key_value().map(|((deadline, ..), _)| *deadline);
-        self.full_pools.values().copied().chain(timeout).chain(self.phase.grace_ends()).min()
+        let handover = self.handover.as_ref().map(|handover| handover.due);
+        self.full_pools.values().copied().chain(timeout).chain(handover).chain(self.phase.grace_ends()).min()
     }
 
     #[cold]
@@ -194,6 +196,7 @@ impl Engine {
             *at = now.tick + STUCK;
             self.log_holders(pool, now);
         }
+        self.complete_handover();
         self.stop_if_drained(now);
     }
 

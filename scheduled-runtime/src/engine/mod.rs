@@ -7,6 +7,7 @@ mod commands;
 mod directory;
 mod dispatch;
 mod guest;
+mod handover;
 mod jobs;
 mod journal;
 mod lists;
@@ -122,6 +123,7 @@ pub(crate) struct Engine {
     held: Option<Vec<JobId>>,
     phase: stopping::Phase,
     pub(crate) calls: VecDeque<Call>,
+    handover: Option<handover::Handover>,
     /// `Some` while a worker has been sent to deliver them.
     notices: Option<Vec<Call>>,
     /// A removed job's code, for whoever holds the lock to drop afterwards. It spares each one-shot a [`Call`].
@@ -147,6 +149,7 @@ impl Engine {
             held: None,
             phase: stopping::Phase::Running,
             calls: VecDeque::new(),
+            handover: None,
             notices: None,
             spent_code: None,
             latest_options: None,

@@ -73,6 +73,7 @@ impl Engine {
             return;
         }
         self.phase = Phase::Stopped;
+        self.complete_handover();
         self.full_pools.clear();
         self.deadlines.clear();
 

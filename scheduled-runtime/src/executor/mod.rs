@@ -10,6 +10,7 @@ mod meters;
 mod reporting;
 mod running;
 mod simulated;
+mod task;
 mod threads;
 
 use std::any::Any;
@@ -19,6 +20,7 @@ use std::sync::{Mutex, MutexGuard};
 
 pub(crate) use attempt::{Attempt, Ending, Order, Report, Stop};
 pub(crate) use reporting::{Drops, Observers};
+pub(crate) use task::Task;
 
 use crate::Scheduler;
 use crate::engine::{Call, Engine, Now};
@@ -118,11 +120,11 @@ impl Scheduler {
     fn work<'a>(&'a self, mut locked: Guard<'a>) -> (Guard<'a>, Now) {
         let executor = &self.0.executor;
         let mut now = locked.engine.now();
-        let mut reusable = None;
+        let (mut reusable, mut task) = (None, None);
         loop {
             let ended = if let Some(attempt) = locked.engine.next_run(self, reusable, now) {
                 executor.leave_for_errand(locked, now);
-                running::start(attempt)
+                running::start(attempt, &mut task)
             } else if let Some(call) = locked.engine.next_call() {
                 executor.leave_for_errand(locked, now);
                 self.make(call);
@@ -133,6 +135,9 @@ impl Scheduler {
             locked = executor.lock();
             now = locked.engine.now();
             reusable = ended.and_then(|(attempt, ending)| locked.engine.finish(attempt, ending, now));
+            if task.is_some() {
+                task.take().into_iter().for_each(|task| locked.engine.hand_over(task, now));
+            }
         }
     }
 

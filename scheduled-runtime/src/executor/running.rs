@@ -1,41 +1,38 @@
 //! One attempt, from the call of the job's function to its ending.
 
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
-use tracing::{Instrument, Span};
-
-use super::{Attempt, Ending, Stop, catch, guard};
-use crate::job::{BoxFuture, Started};
+use super::task::hand_back;
+use super::{Attempt, Ending, Stop, Task, catch, guard};
+use crate::job::Started;
 use crate::{FailureKind, JobContext, JobError, RunResult};
 
 /// What the job's function gave: its result, or the message of its panic.
 type Returned = Result<Result<(), JobError>, String>;
 
-/// Runs the attempt as far as it goes without waiting. Returns it if it has ended; otherwise it reports by itself.
+/// Runs the attempt as far as it goes without waiting. Returns it if it has ended; otherwise it reports by itself, once
+/// the `task` that it may leave has been spawned.
 ///
 /// Most runs are short, and a tokio task for each would cost several times as much as the run.
 #[inline]
-pub(super) fn start(attempt: Arc<Attempt>) -> Option<(Arc<Attempt>, Ending)> {
+pub(super) fn start(attempt: Arc<Attempt>, task: &mut Option<Task>) -> Option<(Arc<Attempt>, Ending)> {
     let executor = &attempt.scheduler.0.executor;
     if executor.simulated.is_some() && attempt.code.function.is_blocking() {
         // Paused tokio time waits for its own blocking threads, and for no others.
         executor.runtime.clone().spawn_blocking(move || {
-            if let Some(ending) = run(&attempt) {
+            if let Some(ending) = run(&attempt, &mut None) {
                 hand_back(attempt, ending);
             }
         });
         return None;
     }
-    let ending = run(&attempt)?;
+    let ending = run(&attempt, task)?;
     Some((attempt, ending))
 }
 
 #[inline]
-fn run(attempt: &Arc<Attempt>) -> Option<Ending> {
+fn run(attempt: &Arc<Attempt>, task: &mut Option<Task>) -> Option<Ending> {
     let span = tracing::info_span!(
         target: "scheduled",
         parent: None,
@@ -69,59 +66,15 @@ fn run(attempt: &Arc<Attempt>) -> Option<Ending> {
         (Err(panic), _) => Some(end(attempt, Err(panic))),
         (Ok(()), Some(Started::Future(future))) => {
             drop(entered);
-            continue_as_task(attempt, future, span);
+            *task = Some(Task::new(attempt.clone(), future, span));
             None
         }
     }
 }
 
-fn continue_as_task(attempt: &Arc<Attempt>, future: BoxFuture<Result<(), JobError>>, span: Span) {
-    attempt.scheduler.0.executor.runtime.spawn(drive(Unfinished(Some(attempt.clone())), future).instrument(span));
-}
-
-/// Hands the attempt back if its task is dropped with the runtime, so that nobody waits for it for ever.
-struct Unfinished(Option<Arc<Attempt>>);
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        if let Some(attempt) = self.0.take() {
-            // Without the runtime no job could finish, and this one belongs in the report of what was cut off.
-            attempt.scheduler.shutdown_within(Duration::ZERO);
-            hand_back(attempt, Ending::plain(RunResult::Cancelled));
-        }
-    }
-}
-
-async fn drive(mut unfinished: Unfinished, mut future: BoxFuture<Result<(), JobError>>) {
-    let Some(attempt) = &unfinished.0 else { return };
-    let returned = {
-        let mut stopped = pin!(attempt.stopped());
-        poll_fn(|cx| {
-            // Asked first, so that a job that awaits `cancelled()` gets this one poll to see it.
-            let is_stopped = stopped.as_mut().poll(cx).is_ready();
-            match catch(|| future.as_mut().poll(cx)) {
-                Ok(Poll::Ready(result)) => Poll::Ready(Ok(result)),
-                Ok(Poll::Pending) if is_stopped => Poll::Ready(Ok(Ok(()))),
-                Ok(Poll::Pending) => Poll::Pending,
-                Err(panic) => Poll::Ready(Err(panic)),
-            }
-        })
-        .await
-    };
-    guard("a job's destructor", || drop(future));
-    let ending = end(attempt, returned);
-    if let Some(attempt) = unfinished.0.take() {
-        hand_back(attempt, ending);
-    }
-}
-
-fn hand_back(attempt: Arc<Attempt>, ending: Ending) {
-    attempt.scheduler.clone().with_engine(|engine, now| drop(engine.finish(attempt, ending, now)));
-}
-
 /// Tells the handler and the listeners. The run still counts as running, so a handler can pause its job in time.
 #[inline]
-fn end(attempt: &Arc<Attempt>, returned: Returned) -> Ending {
+pub(super) fn end(attempt: &Arc<Attempt>, returned: Returned) -> Ending {
     let ending = match (attempt.returned(), returned) {
         (None, Ok(Ok(()))) => Ending::SUCCEEDED,
         (stop, returned) => end_badly(attempt, stop, returned),
