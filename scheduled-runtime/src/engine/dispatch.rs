@@ -70,6 +70,7 @@ impl Engine {
             self.discard(code);
         }
         self.complete_handover();
+        self.file_records();
         self.calls.pop_front()
     }
 
@@ -127,10 +128,14 @@ impl Engine {
             if kept.is_some() {
                 entry.journal.get_or_insert_default().kept = kept;
             }
-            if self.config.history > 0 || entry.journal.is_some() || ending.has_error() {
-                entry.journal.get_or_insert_default().record(attempt.record(ending, now), self.config.history);
+            if ending.has_error() {
+                entry.journal.get_or_insert_default();
             }
-            if Arc::ptr_eq(&entry.code, &attempt.code) {
+            let has_same_code = Arc::ptr_eq(&entry.code, &attempt.code);
+            if self.config.history > 0 || entry.journal.is_some() {
+                self.record(attempt.id, attempt.record(ending, now));
+            }
+            if has_same_code {
                 reusable = Some(attempt);
             } else {
                 self.discard(attempt);

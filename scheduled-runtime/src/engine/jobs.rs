@@ -111,6 +111,7 @@ impl Engine {
         if !self.slots.holds(id) {
             return;
         }
+        self.file_records();
         if let Some((entry, error)) = self.slots.job_mut(id.slot).zip(error) {
             entry.journal.get_or_insert_default().record_error(error);
         }

@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use scheduled_core::spec::Spec;
 
+use super::{Engine, JobId};
 use crate::clock::Tick;
 use crate::{RunRecord, RunResult};
 
 /// A job's dropped occurrences are logged at most this often.
 const DROP_LOG_INTERVAL: Tick = 60_000_000_000;
+/// Filing this many records holds the lock for some tens of microseconds.
+const MOST_UNFILED: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Journal {
@@ -25,9 +28,31 @@ pub(super) struct Journal {
     drops_logged_at: Option<Tick>,
 }
 
+impl Engine {
+    /// A journal is seldom in the processor's cache, so in a burst the next run does not wait for it.
+    #[inline]
+    pub(super) fn record(&mut self, id: JobId, record: RunRecord) {
+        self.unfiled.push((id, record));
+        if self.unfiled.len() == MOST_UNFILED {
+            self.file_records();
+        }
+    }
+
+    /// Brings the journals up to date.
+    pub(super) fn file_records(&mut self) {
+        for (id, record) in self.unfiled.drain(..) {
+            if self.slots.holds(id)
+                && let Some(entry) = self.slots.job_mut(id.slot)
+            {
+                entry.journal.get_or_insert_default().record(record, self.config.history);
+            }
+        }
+    }
+}
+
 impl Journal {
     #[inline]
-    pub(super) fn record(&mut self, record: RunRecord, keep: usize) {
+    fn record(&mut self, record: RunRecord, keep: usize) {
         match (&record.error, record.result) {
             (Some(error), _) => self.record_error(error.clone()),
             (None, RunResult::Succeeded) => self.is_failing = false,

@@ -41,7 +41,7 @@ pub(crate) use timetable::PoolIndex;
 use crate::clock::Tick;
 use crate::executor::Attempt;
 use crate::job::Code;
-use crate::{Clock, Error, ErrorKind, Scheduler};
+use crate::{Clock, Error, ErrorKind, RunRecord, Scheduler};
 
 pub(crate) const DEFAULT_POOL: &str = "default";
 
@@ -130,6 +130,8 @@ pub(crate) struct Engine {
     pub(crate) spent_code: Option<Arc<Code>>,
     /// Those of the job that was added last.
     latest_options: Option<Arc<Options>>,
+    /// Attempts that have ended and are not in their journals yet, oldest first.
+    unfiled: Vec<(JobId, RunRecord)>,
     /// Kept to save an allocation for each step.
     effects: Vec<Effect>,
 }
@@ -153,6 +155,7 @@ impl Engine {
             notices: None,
             spent_code: None,
             latest_options: None,
+            unfiled: Vec::new(),
             effects: Vec::new(),
             config,
         }

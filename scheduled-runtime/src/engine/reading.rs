@@ -19,7 +19,8 @@ pub(crate) struct Summary {
 }
 
 impl Engine {
-    pub(crate) fn status(&self, target: Target<'_>, now: Now) -> Result<JobStatus, Error> {
+    pub(crate) fn status(&mut self, target: Target<'_>, now: Now) -> Result<JobStatus, Error> {
+        self.file_records();
         let id = self.slots.id(self.find(target)?);
         let entry = self.slots.job(id.slot).expect("the job was just found");
         let journal = entry.journal.as_deref();
@@ -61,7 +62,8 @@ impl Engine {
     }
 
     /// Adds some of the jobs that pass the query's filters, apart from its search. Returns where to go on from.
-    pub(crate) fn summarise(&self, query: &JobQuery, from: SlotIndex, found: &mut Vec<Summary>) -> Option<SlotIndex> {
+    pub(crate) fn summarise(&mut self, query: &JobQuery, from: SlotIndex, found: &mut Vec<Summary>) -> Option<SlotIndex> {
+        self.file_records();
         let to = from.saturating_add(SLOTS_PER_TURN).min(self.slots.end());
         for (slot, entry) in (from..to).filter_map(|slot| Some((slot, self.slots.job(slot)?))) {
             let is_failing = entry.journal.as_ref().is_some_and(|journal| journal.is_failing);

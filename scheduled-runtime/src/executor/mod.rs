@@ -86,7 +86,7 @@ impl Scheduler {
     }
 
     /// One turn of a long read. The lock is not fair, so it stands back while a worker has something to start.
-    pub(crate) fn scan_engine<R>(&self, read: impl FnOnce(&Engine) -> R) -> R {
+    pub(crate) fn scan_engine<R>(&self, read: impl FnOnce(&mut Engine) -> R) -> R {
         let (result, is_due) = self.with_engine(|engine, now| (read(engine), engine.next_wake(now) == Some(now.tick)));
         if is_due && self.0.executor.simulated.is_none() {
             std::thread::sleep(std::time::Duration::from_micros(20));
