@@ -190,8 +190,9 @@ impl<'a> Env<'a> {
     fn recurring_from(&self, trigger: &'a Schedule, anchor: Moment, mut from: Moment) -> Option<Moment> {
         for _ in (0..CLOSED_STRETCHES).step_by(self.spec.triggers().len()) {
             let next = match trigger.kind {
-                // Nearly always it is the next on the grid, which takes no division.
+                // Nearly always it is the first or the next on the grid, which take no division.
                 Kind::FixedRate(period) if (1..=period).contains(&from.nanos_since(anchor)) => anchor.plus(period),
+                Kind::FixedRate(_) if from <= anchor => anchor,
                 Kind::FixedRate(period) => on_grid(anchor, period, from),
                 _ => self.on_calendar_from(trigger, from)?,
             };

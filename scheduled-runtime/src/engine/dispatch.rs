@@ -128,6 +128,7 @@ impl Engine {
             if kept.is_some() {
                 entry.journal.get_or_insert_default().kept = kept;
             }
+            // Made now, so that with no history a later success is still recorded, and ends the failing.
             if ending.has_error() {
                 entry.journal.get_or_insert_default();
             }
@@ -180,7 +181,8 @@ impl Engine {
 
     #[inline]
     fn next_alarm(&self) -> Option<Tick> {
-        if self.deadlines.is_empty() && self.full_pools.is_empty() && self.handover.is_none() && self.phase.is_running() {
+        if self.deadlines.is_empty() && self.full_pools.is_empty() && self.handover.is_none() && self.phase.is_running()
+        {
             return None;
         }
         let timeout = self.deadlines.first_key_value().map(|((deadline, ..), _)| *deadline);

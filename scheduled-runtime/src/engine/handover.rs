@@ -16,7 +16,8 @@ pub(super) struct Handover {
 
 impl Engine {
     pub(crate) fn hand_over(&mut self, task: Task, now: Now) {
-        let handover = self.handover.get_or_insert_with(|| Handover { due: now.tick + LONGEST_WAIT, tasks: Vec::new() });
+        let handover =
+            self.handover.get_or_insert_with(|| Handover { due: now.tick + LONGEST_WAIT, tasks: Vec::new() });
         handover.tasks.push(task);
     }
 

@@ -62,7 +62,12 @@ impl Engine {
     }
 
     /// Adds some of the jobs that pass the query's filters, apart from its search. Returns where to go on from.
-    pub(crate) fn summarise(&mut self, query: &JobQuery, from: SlotIndex, found: &mut Vec<Summary>) -> Option<SlotIndex> {
+    pub(crate) fn summarise(
+        &mut self,
+        query: &JobQuery,
+        from: SlotIndex,
+        found: &mut Vec<Summary>,
+    ) -> Option<SlotIndex> {
         self.file_records();
         let to = from.saturating_add(SLOTS_PER_TURN).min(self.slots.end());
         for (slot, entry) in (from..to).filter_map(|slot| Some((slot, self.slots.job(slot)?))) {

@@ -12,19 +12,17 @@ mod running;
 mod simulated;
 mod task;
 mod threads;
+mod user_code;
 
-use std::any::Any;
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard};
 
 pub(crate) use attempt::{Attempt, Ending, Order, Report, Stop};
 pub(crate) use reporting::{Drops, Observers};
 pub(crate) use task::Task;
+use user_code::{catch, guard};
 
 use crate::Scheduler;
 use crate::engine::{Call, Engine, Now};
-use crate::log::must_see;
 use crate::mutex::lock;
 
 pub(crate) struct Executor {
@@ -124,7 +122,7 @@ impl Scheduler {
         loop {
             let ended = if let Some(attempt) = locked.engine.next_run(self, reusable, now) {
                 executor.leave_for_errand(locked, now);
-                running::start(attempt, &mut task)
+                self.inside(|| running::start(attempt, &mut task))
             } else if let Some(call) = locked.engine.next_call() {
                 executor.leave_for_errand(locked, now);
                 self.make(call);
@@ -135,8 +133,8 @@ impl Scheduler {
             locked = executor.lock();
             now = locked.engine.now();
             reusable = ended.and_then(|(attempt, ending)| locked.engine.finish(attempt, ending, now));
-            if task.is_some() {
-                task.take().into_iter().for_each(|task| locked.engine.hand_over(task, now));
+            if let Some(task) = task.take() {
+                locked.engine.hand_over(task, now);
             }
         }
     }
@@ -150,7 +148,7 @@ impl Scheduler {
     }
 
     fn make(&self, call: Call) {
-        guard("a destructor", || (call.call)(self));
+        self.inside(|| guard("a destructor", || (call.call)(self)));
     }
 }
 
@@ -170,33 +168,4 @@ fn take_own_calls(engine: &mut Engine, earlier_calls: usize) -> Vec<Call> {
     let (own, others): (Vec<_>, Vec<_>) = engine.calls.drain(from..).partition(|call| call.by_caller || is_stopped);
     engine.calls.extend(others);
     own
-}
-
-thread_local! {
-    static IS_INSIDE_JOB: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether this thread is in a job, a handler or a listener, which shutdown would wait for.
-pub(crate) fn is_inside_job() -> bool {
-    IS_INSIDE_JOB.get()
-}
-
-/// Calls a user's code. A panic becomes its message.
-#[inline]
-fn catch<R>(call: impl FnOnce() -> R) -> Result<R, String> {
-    let was_inside = IS_INSIDE_JOB.replace(true);
-    let result = catch_unwind(AssertUnwindSafe(call));
-    IS_INSIDE_JOB.set(was_inside);
-    result.map_err(|panic| describe_panic(&*panic))
-}
-
-#[cold]
-fn describe_panic(panic: &(dyn Any + Send)) -> String {
-    let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("panicked: {}", message.unwrap_or("(no message)"))
-}
-
-/// Calls a user's code that no handler answers for. A panic is logged.
-fn guard<R>(who: &str, call: impl FnOnce() -> R) -> Option<R> {
-    catch(call).map_err(|panic| must_see!(ERROR, "{who} {panic}")).ok()
 }

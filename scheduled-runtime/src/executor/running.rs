@@ -21,7 +21,7 @@ pub(super) fn start(attempt: Arc<Attempt>, task: &mut Option<Task>) -> Option<(A
     if executor.simulated.is_some() && attempt.code.function.is_blocking() {
         // Paused tokio time waits for its own blocking threads, and for no others.
         executor.runtime.clone().spawn_blocking(move || {
-            if let Some(ending) = run(&attempt, &mut None) {
+            if let Some(ending) = attempt.scheduler.inside(|| run(&attempt, &mut None)) {
                 hand_back(attempt, ending);
             }
         });

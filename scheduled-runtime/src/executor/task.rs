@@ -28,7 +28,11 @@ impl Task {
     /// Several cross to the runtime as one. From outside it, each would wake a thread that then fights for the lock.
     pub(crate) fn spawn_all(mut tasks: Vec<Self>, runtime: &Handle) {
         if tasks.len() > 1 {
-            runtime.spawn(async { tasks.into_iter().for_each(|task| drop(tokio::spawn(task.drive()))) });
+            runtime.spawn(async {
+                for task in tasks {
+                    tokio::spawn(task.drive());
+                }
+            });
         } else if let Some(task) = tasks.pop() {
             runtime.spawn(task.drive());
         }
@@ -43,7 +47,7 @@ impl Task {
                 poll_fn(|cx| {
                     // Asked first, so that a job that awaits `cancelled()` gets this one poll to see it.
                     let is_stopped = stopped.as_mut().poll(cx).is_ready();
-                    match catch(|| future.as_mut().poll(cx)) {
+                    match attempt.scheduler.inside(|| catch(|| future.as_mut().poll(cx))) {
                         Ok(Poll::Ready(result)) => Poll::Ready(Ok(result)),
                         Ok(Poll::Pending) if is_stopped => Poll::Ready(Ok(Ok(()))),
                         Ok(Poll::Pending) => Poll::Pending,
@@ -52,8 +56,10 @@ impl Task {
                 })
                 .await
             };
-            guard("a job's destructor", || drop(future));
-            let ending = end(attempt, returned);
+            let ending = attempt.scheduler.inside(|| {
+                guard("a job's destructor", || drop(future));
+                end(attempt, returned)
+            });
             if let Some(attempt) = unfinished.0.take() {
                 hand_back(attempt, ending);
             }

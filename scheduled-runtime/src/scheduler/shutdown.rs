@@ -7,7 +7,6 @@ use std::time::Duration;
 use jiff::Timestamp;
 use scheduled_core::rules::Run;
 
-use crate::executor::is_inside_job;
 use crate::job::BoxFuture;
 use crate::log::must_see;
 use crate::{RunId, Scheduler};
@@ -35,7 +34,7 @@ pub struct Shutdown(BoxFuture<ShutdownReport>);
 impl Scheduler {
     /// Starts no more runs, and gives those in progress the grace period, 30 s by default. Then it cancels them.
     ///
-    /// Called from inside a job, a handler or a listener, it answers at once with an empty report, since it would
+    /// Called from one of its own jobs, handlers or listeners, it answers at once with an empty report, since it would
     /// otherwise wait for its own caller.
     #[expect(clippy::must_use_candidate, reason = "shutdown goes on without being awaited")]
     pub fn shutdown(&self) -> Shutdown {
@@ -46,7 +45,11 @@ impl Scheduler {
     #[expect(clippy::must_use_candidate, reason = "shutdown goes on without being awaited")]
     pub fn shutdown_within(&self, grace: Duration) -> Shutdown {
         self.with_engine(|engine, now| engine.drain(grace, now));
-        Shutdown(if is_inside_job() { Box::pin(async { ShutdownReport::default() }) } else { Box::pin(self.stopped()) })
+        Shutdown(if self.is_called_from_inside() {
+            Box::pin(async { ShutdownReport::default() })
+        } else {
+            Box::pin(self.stopped())
+        })
     }
 
     /// Whether shutdown has begun.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use scheduled_runtime::{Clock, Job, JobContext, Scheduler, trigger};
+use scheduled_runtime::{Clock, Job, JobContext, JobQuery, Scheduler, trigger};
 use tokio::time::sleep;
 
 fn start() -> Scheduler {
@@ -67,4 +67,27 @@ async fn jobs_added_in_a_row_keep_their_own_options() {
         let handle = scheduler.add(group.into_iter().fold(job, Job::group)).await.unwrap();
         assert_eq!(handle.status().await.unwrap().group(), group);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_last_job_of_a_burst_sees_how_all_the_others_ended() {
+    const JOBS: usize = 5000;
+    let clock = Clock::simulated("2027-01-01T00:00Z".parse().unwrap());
+    let builder = Scheduler::builder().without_annotated_jobs().clock(clock).error_handler(|_| {});
+    let (scheduler, seen) = (builder.start().unwrap(), Arc::new(Mutex::new(None)));
+    let job = |number: usize| {
+        Job::new(move |_| async move { if number.is_multiple_of(2) { Ok(()) } else { Err("odd".into()) } })
+    };
+    let noted = seen.clone();
+    let looks = Job::new(move |cx| {
+        let page = |query: JobQuery| cx.scheduler().jobs(query.limit(JOBS + 1)).wait().unwrap();
+        let failing = page(JobQuery::new().failing(true)).total();
+        let recorded: usize = page(JobQuery::new()).jobs().iter().map(|job| job.recent_runs().len()).sum();
+        *noted.lock().unwrap() = Some((failing, recorded));
+        async { Ok(()) }
+    });
+    let hourly = |job: Job| job.trigger(trigger::fixed_rate(Duration::from_hours(1)));
+    scheduler.add_all((0..JOBS).map(job).chain([looks]).map(hourly)).await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(*seen.lock().unwrap(), Some((JOBS / 2, JOBS)));
 }

@@ -234,3 +234,23 @@ fn a_timeout_stops_a_job_whose_awaits_are_always_ready() {
     builder().start().unwrap().add(busy.trigger(trigger::after(millis(0))).timeout(millis(5))).wait().unwrap();
     assert_eq!(next(&failures), FailureKind::Timeout);
 }
+
+#[test]
+fn jobs_that_wait_go_on_while_a_later_one_of_their_burst_blocks() {
+    let (scheduler, (sender, ended), (report, all_ended)) = (builder().start().unwrap(), channel(), channel());
+    let waits = |_| {
+        let sender = sender.clone();
+        Job::new(move |_| {
+            let sender = sender.clone();
+            async move {
+                tokio::time::sleep(millis(1)).await;
+                Ok(sender.send(())?)
+            }
+        })
+    };
+    let ended = Mutex::new(ended);
+    let blocks = Job::blocking(move |_| Ok(report.send(ended.lock().unwrap().iter().take(50).count())?));
+    let due = Timestamp::now() + millis(20);
+    scheduler.add_all((0..50).map(waits).chain([blocks]).map(|job| job.trigger(trigger::at(due)))).wait().unwrap();
+    assert_eq!(next(&all_ended), 50);
+}

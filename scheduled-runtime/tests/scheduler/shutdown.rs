@@ -1,6 +1,6 @@
 use scheduled_runtime::{CutOffRun, ErrorKind, Job, trigger};
 
-use crate::support::{Sim, rate, secs};
+use crate::support::{Shared, Sim, rate, secs};
 
 #[tokio::test(start_paused = true)]
 async fn shutdown_waits_for_runs_and_starts_none() {
@@ -74,4 +74,21 @@ async fn work_that_was_due_and_never_started_is_reported() {
     let report = sim.scheduler.shutdown().await;
     assert_eq!((report.not_started(), report.is_clean()), (2, false));
     assert_eq!(waiting.await.unwrap_err().kind(), ErrorKind::ShutDown);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_of_another_scheduler_waits_for_the_report() {
+    let (sim, other, reports) = (Sim::new(), Sim::new(), Shared::new());
+    sim.add(sim.taking(&[40]).trigger(rate(100)));
+    let (stopped, seen) = (sim.scheduler.clone(), reports.clone());
+    let stops = Job::new(move |_| {
+        let (shutdown, seen) = (stopped.shutdown(), seen.clone());
+        async move {
+            seen.push(shutdown.await.cut_off().len());
+            Ok(())
+        }
+    });
+    other.add(stops.trigger(trigger::after(secs(1))));
+    sim.until(31).await;
+    assert_eq!(reports.get(), [1]);
 }
