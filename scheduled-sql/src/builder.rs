@@ -137,7 +137,7 @@ async fn presence(tables: &Tables, source: &dyn Source) -> StoreResult<Presence>
     let mut connection = source.lend(Lane::Read).await?;
     let select = tables.statement("SELECT file FROM pragma_database_list WHERE name = 'main'");
     let file = connection.wire().all(select, |record| record.text(0)).await?.pop().flatten();
-    connection.give_back();
+    connection.commit().await?;
     let file = file.filter(|file| !file.is_empty()).ok_or(
         "a database in memory keeps nothing; name a file, as in `sqlite://jobs.db`, or start the scheduler with no store",
     )?;

@@ -1,7 +1,6 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use scheduled_runtime::store::{
     Cohort, Handlers, JobRow, Listed, Listing, Micros, NodeRow, Patience, Pulse, Result, Retention, RunRow, Selection,
@@ -9,15 +8,12 @@ use scheduled_runtime::store::{
 };
 use sqlx::Pool;
 
-use crate::database::{Backend, Lane, Lent, Source};
+use crate::database::{Backend, Lane, Lent, PATIENCE, Source};
 use crate::presence::Presence;
 use crate::session::SqlSession;
 use crate::statement::Tables;
 use crate::trouble::trouble;
 use crate::{Builder, Error};
-
-/// How long a frozen node may hold the locks of the store's small transactions. Others wait a little longer.
-const PATIENCE: Patience = Patience { silence: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
 
 /// Jobs kept in SQLite, PostgreSQL or MySQL. Give it to the scheduler's `start_with`.
 ///
@@ -63,16 +59,11 @@ impl SqlStore {
         self.presence.as_ref().map_or(Ok(()), |presence| presence.observe(&mut nodes))?;
         Ok(nodes)
     }
-
-    async fn reader(&self) -> Result<Box<dyn Lent>> {
-        self.source.lend(Lane::Read).await
-    }
 }
 
-/// Passes a result on, once its connection is back in the pool.
-fn giving_back<T>(value: T, connection: Box<dyn Lent>) -> T {
-    connection.give_back();
-    value
+/// Passes an answer on, once its connection has committed and is back in the pool.
+async fn committed<T>(answer: T, connection: Box<dyn Lent>) -> Result<T> {
+    connection.commit().await.map(|()| answer)
 }
 
 #[async_trait]
@@ -86,23 +77,23 @@ impl Store for SqlStore {
     }
 
     async fn read(&self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
-        let mut connection = self.reader().await?;
-        Ok(giving_back(self.tables.read(connection.wire(), selection).await?, connection))
+        let mut connection = self.source.lend(Lane::Read).await?;
+        committed(self.tables.read(connection.wire(), selection).await?, connection).await
     }
 
     async fn list(&self, listing: &Listing) -> Result<(Vec<Listed>, u64)> {
-        let mut connection = self.reader().await?;
-        Ok(giving_back(self.tables.list(connection.wire(), listing).await?, connection))
+        let mut connection = self.source.lend(Lane::Search).await?;
+        committed(self.tables.list(connection.wire(), listing).await?, connection).await
     }
 
     async fn cohorts(&self, before: Micros) -> Result<Vec<Cohort>> {
-        let mut connection = self.reader().await?;
-        Ok(giving_back(self.tables.cohorts(connection.wire(), before).await?, connection))
+        let mut connection = self.source.lend(Lane::Read).await?;
+        committed(self.tables.cohorts(connection.wire(), before).await?, connection).await
     }
 
     async fn history(&self, jobs: &[i64]) -> Result<Vec<(i64, RunRow)>> {
-        let mut connection = self.reader().await?;
-        Ok(giving_back(self.tables.history(connection.wire(), jobs).await?, connection))
+        let mut connection = self.source.lend(Lane::Read).await?;
+        committed(self.tables.history(connection.wire(), jobs).await?, connection).await
     }
 
     async fn next_wakes(
@@ -111,15 +102,13 @@ impl Store for SqlStore {
         handlers: &Handlers,
         span: Range<Micros>,
     ) -> Result<Vec<Option<Micros>>> {
-        let mut connection = self.reader().await?;
-        Ok(giving_back(self.tables.next_wakes(connection.wire(), pools, handlers, span).await?, connection))
+        let mut connection = self.source.lend(Lane::Read).await?;
+        committed(self.tables.next_wakes(connection.wire(), pools, handlers, span).await?, connection).await
     }
 
     async fn number_declarations(&self, declarations: &[(String, i64)]) -> Result<Vec<i64>> {
-        let mut transaction = self.source.begin(PATIENCE).await?;
-        let numbers = self.tables.number_declarations(transaction.wire(), declarations).await?;
-        transaction.commit().await?;
-        Ok(numbers)
+        let mut connection = self.source.begin(PATIENCE).await?;
+        committed(self.tables.number_declarations(connection.wire(), declarations).await?, connection).await
     }
 
     async fn join(&self, name: &str, lease: Micros, abilities: &str) -> Result<i64> {
@@ -136,32 +125,30 @@ impl Store for SqlStore {
             Some(presence) => presence.beat(node)?,
             None => self.tables.beat(connection.wire(), node).await?,
         }
-        let Pulse { now, nodes } = giving_back(self.tables.pulse(connection.wire()).await?, connection);
+        let Pulse { now, nodes } = committed(self.tables.pulse(connection.wire()).await?, connection).await?;
         Ok(Pulse { now, nodes: self.observed(nodes)? })
     }
 
     async fn evict(&self, node: i64, unless_after: Option<Micros>) -> Result<()> {
         self.presence.iter().for_each(|presence| presence.leave(node));
-        let mut transaction = self.source.begin(PATIENCE).await?;
-        self.tables.evict(transaction.wire(), node, unless_after).await?;
-        transaction.commit().await
+        let mut connection = self.source.begin(PATIENCE).await?;
+        self.tables.evict(connection.wire(), node, unless_after).await?;
+        connection.commit().await
     }
 
     async fn nodes(&self) -> Result<Vec<NodeRow>> {
-        let mut connection = self.reader().await?;
-        self.observed(giving_back(self.tables.nodes(connection.wire()).await?, connection))
+        let mut connection = self.source.lend(Lane::Read).await?;
+        self.observed(committed(self.tables.nodes(connection.wire()).await?, connection).await?)
     }
 
     async fn prune(&self, retention: Retention) -> Result<bool> {
-        let mut connection = self.reader().await?;
-        let found = giving_back(self.tables.prunable(connection.wire(), retention).await?, connection);
+        let mut connection = self.source.lend(Lane::Read).await?;
+        let found = committed(self.tables.prunable(connection.wire(), retention).await?, connection).await?;
         if found.0.is_empty() {
             return Ok(false);
         }
-        let mut transaction = self.source.begin(PATIENCE).await?;
-        let has_more = self.tables.prune(transaction.wire(), retention, found).await?;
-        transaction.commit().await?;
-        Ok(has_more)
+        let mut connection = self.source.begin(PATIENCE).await?;
+        committed(self.tables.prune(connection.wire(), retention, found).await?, connection).await
     }
 
     async fn listen(&self, on_hint: &(dyn Fn() + Sync)) -> Result<()> {

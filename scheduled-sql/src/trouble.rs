@@ -1,5 +1,6 @@
 //! What an error of sqlx says about trying again.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use scheduled_runtime::store::{BUSY_LIMIT, Result, StoreError, Trouble};
@@ -9,14 +10,15 @@ use crate::Database;
 /// How the SQLSTATEs begin that are about the connection, locks or the server's condition, and not about the statement.
 /// MySQL gives `HY000` to a lock that was not freed in time, and to a connection that it has closed.
 const PASSING_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
+/// PostgreSQL has a prepared statement already, or lacks it.
+const MISPLACED_STATEMENT_STATES: [&str; 2] = ["42P05", "26000"];
 const SQLITE_BUSY: u32 = 5;
 const SQLITE_IOERR: u32 = 10;
 const SQLITE_FULL: u32 = 13;
 const SQLITE_BUSY_SNAPSHOT: &str = "517";
 
 pub(crate) fn trouble(database: Database, error: &sqlx::Error) -> Trouble {
-    let code = error.as_database_error().and_then(sqlx::error::DatabaseError::code);
-    match (database, code) {
+    match (database, code(error)) {
         // With no server to be out of reach, this is the queue for the one writer.
         (Database::Sqlite, None) if matches!(error, sqlx::Error::PoolTimedOut) => Trouble::Busy,
         (_, None) => Trouble::Passing,
@@ -31,10 +33,22 @@ pub(crate) fn trouble(database: Database, error: &sqlx::Error) -> Trouble {
     }
 }
 
+/// Adds the fix to an error that names only a symptom.
+pub(crate) fn explained(error: sqlx::Error) -> StoreError {
+    if code(&error).is_some_and(|code| MISPLACED_STATEMENT_STATES.contains(&&*code)) {
+        return format!("{error}; behind a pooler such as PgBouncer, add `statement-cache-capacity=0` to the URL")
+            .into();
+    }
+    error.into()
+}
+
+fn code(error: &sqlx::Error) -> Option<Cow<'_, str>> {
+    error.as_database_error()?.code()
+}
+
 /// Whether a transaction on SQLite can never write, because what it has read is out of date.
 pub(crate) fn has_stale_snapshot(error: &StoreError) -> bool {
-    let error = error.downcast_ref().and_then(sqlx::Error::as_database_error);
-    error.and_then(sqlx::error::DatabaseError::code).is_some_and(|code| code == SQLITE_BUSY_SNAPSHOT)
+    error.downcast_ref().and_then(code).is_some_and(|code| code == SQLITE_BUSY_SNAPSHOT)
 }
 
 /// Waits for SQLite's write lock for longer than a connection does by itself.

@@ -37,7 +37,7 @@ impl Node {
         // One that is merely slow waits behind a query that the job gave up on.
         match self.bounded(async { Ok(transaction.rollback().await) }).await {
             Ok(Err(error)) if self.store.trouble(&error) != Trouble::Refused => {
-                self.interrupt(ending, error.to_string())
+                self.interrupt(ending, error.to_string());
             }
             _ => self.endings.push(ending, Some(job)),
         }

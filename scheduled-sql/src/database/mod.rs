@@ -11,7 +11,7 @@ mod sqlite;
 use scheduled_runtime::store::{Patience, Result, async_trait};
 use sqlx::Pool;
 
-pub(crate) use pools::{Lane, Lent, Pools, Source};
+pub(crate) use pools::{Lane, Lent, PATIENCE, Pools, Source};
 
 use crate::statement::{Database, Statement};
 
@@ -82,6 +82,11 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
         format!("cannot connect to {}", Self::NAME)
     }
 
+    /// Whether even a single statement must be in a transaction.
+    fn needs_transaction(_: &Self::Connection, _: Lane) -> bool {
+        false
+    }
+
     /// Has the server end the transaction if the node falls silent in it, and bound its waits for locks.
     fn limit(patience: Patience) -> String;
 
@@ -91,7 +96,7 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
     }
 
     fn listen(_: &Pool<Self>, _channel: &str, _: &(dyn Fn() + Sync)) -> impl Future<Output = Result<()>> + Send {
-        std::future::pending()
+        std::future::ready(Ok(()))
     }
 }
 
@@ -130,7 +135,7 @@ macro_rules! wire {
                         Parameter::Array(_) => unreachable!("only PostgreSQL has arrays"),
                     };
                 }
-                query.fetch_all(self).await?.iter().try_for_each(|row| each(row))
+                query.fetch_all(self).await.map_err(crate::trouble::explained)?.iter().try_for_each(|row| each(row))
             }
 
             async fn script(&mut self, text: String) -> Result<()> {

@@ -11,12 +11,15 @@ use super::{Driver, Wire, script};
 use crate::Database;
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a frozen node may hold the locks of the store's small transactions. Others wait a little longer.
+pub(crate) const PATIENCE: Patience = Patience { silence: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
 
-/// What a connection is for. Each purpose has its own, so that none waits for another.
-#[derive(Clone, Copy)]
-pub(crate) enum Lane {
-    Write,
+/// What a connection is for, if not for a transaction. Leases, reads and transactions do not wait for each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
     Read,
+    /// Reads whose statements are not kept prepared.
+    Search,
     Lease,
 }
 
@@ -28,12 +31,11 @@ pub(crate) trait Source: Any + Send + Sync {
     async fn listen(&self, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()>;
 }
 
-/// A connection from a pool. Unless it is given back, it is closed: that rolls back, and needs no answer from a server
-/// that may be out of reach.
+/// A connection from a pool. Unless it is committed or rolled back, it is closed: that rolls back, and needs no answer
+/// from a server that may be out of reach.
 #[async_trait]
 pub(crate) trait Lent: Send {
     fn wire(&mut self) -> &mut dyn Wire;
-    fn give_back(self: Box<Self>);
     async fn commit(self: Box<Self>) -> Result<()>;
     async fn rollback(self: Box<Self>) -> Result<()>;
 }
@@ -56,34 +58,38 @@ impl<DB: Driver> Pools<DB> {
         // The program's calls take at most 3 writers and 2 readers, and listening takes a reader.
         // SQLite has one writer, and its own wait for the lock is a slow poll.
         let writers = if DB::DATABASE == Database::Sqlite { 1 } else { 5 };
-        Self { write: sized(writers), read: sized(5), lease: sized(1), program }
+        // The lease has a spare, since sqlx pings a connection that is given back, and sets that no time limit.
+        Self { write: sized(writers), read: sized(5), lease: sized(2), program }
     }
 
     /// sqlx would log each large batch as a slow statement.
     fn options(program: &Pool<DB>) -> super::ConnectOptions<DB> {
         DB::tune((*program.connect_options()).clone()).disable_statement_logging()
     }
+
+    async fn borrow(&self, pool: &Pool<DB>) -> Result<Box<Borrowed<DB>>> {
+        if pool.num_idle() == 0 {
+            // The program may have changed its password since.
+            pool.set_connect_options(Self::options(&self.program));
+        }
+        Ok(Box::new(Borrowed { connection: Some(pool.acquire().await?), is_in_transaction: false }))
+    }
 }
 
 #[async_trait]
 impl<DB: Driver> Source for Pools<DB> {
     async fn lend(&self, lane: Lane) -> Result<Box<dyn Lent>> {
-        let pool = match lane {
-            Lane::Write => &self.write,
-            Lane::Read => &self.read,
-            Lane::Lease => &self.lease,
-        };
-        if pool.num_idle() == 0 {
-            // The program may have changed its password since.
-            pool.set_connect_options(Self::options(&self.program));
+        let mut lent = self.borrow(if lane == Lane::Lease { &self.lease } else { &self.read }).await?;
+        if DB::needs_transaction(lent.connection(), lane) {
+            lent.begin(PATIENCE, "").await?;
         }
-        Ok(Box::new(Borrowed(Some(pool.acquire().await?))))
+        Ok(lent)
     }
 
     async fn begin(&self, patience: Patience) -> Result<Box<dyn Lent>> {
-        let mut connection = self.lend(Lane::Write).await?;
-        connection.wire().script(script([DB::BEGIN, &DB::limit(patience), DB::PLANNER])).await?;
-        Ok(connection)
+        let mut lent = self.borrow(&self.write).await?;
+        lent.begin(patience, DB::PLANNER).await?;
+        Ok(lent)
     }
 
     async fn listen(&self, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
@@ -91,29 +97,47 @@ impl<DB: Driver> Source for Pools<DB> {
     }
 }
 
-struct Borrowed<DB: Driver>(Option<PoolConnection<DB>>);
+struct Borrowed<DB: Driver> {
+    connection: Option<PoolConnection<DB>>,
+    is_in_transaction: bool,
+}
+
+impl<DB: Driver> Borrowed<DB> {
+    fn connection(&mut self) -> &mut DB::Connection {
+        self.connection.as_mut().expect("it is held until it is given back")
+    }
+
+    async fn begin(&mut self, patience: Patience, settings: &str) -> Result<()> {
+        self.is_in_transaction = true;
+        self.connection().script(script([DB::BEGIN, &DB::limit(patience), settings])).await
+    }
+
+    async fn give_back(&mut self, verb: &str) -> Result<()> {
+        if self.is_in_transaction {
+            self.connection().script(DB::end(verb)).await?;
+        }
+        self.connection = None;
+        Ok(())
+    }
+}
 
 #[async_trait]
 impl<DB: Driver> Lent for Borrowed<DB> {
     fn wire(&mut self) -> &mut dyn Wire {
-        &mut **self.0.as_mut().expect("it is held until it is given back")
-    }
-
-    fn give_back(mut self: Box<Self>) {
-        self.0 = None;
+        self.connection()
     }
 
     async fn commit(mut self: Box<Self>) -> Result<()> {
-        self.wire().script(DB::end("COMMIT")).await.map(|()| self.give_back())
+        self.give_back("COMMIT").await
     }
 
     async fn rollback(mut self: Box<Self>) -> Result<()> {
-        self.wire().script(DB::end("ROLLBACK")).await.map(|()| self.give_back())
+        self.give_back("ROLLBACK").await
     }
 }
 
 impl<DB: Driver> Drop for Borrowed<DB> {
     fn drop(&mut self) {
-        drop(self.0.take().map(PoolConnection::detach));
+        drop(self.connection.take().map(PoolConnection::detach));
     }
 }

@@ -1,9 +1,9 @@
 use scheduled_runtime::store::{Patience, Result};
 use sqlx::postgres::{PgArguments, PgConnection, PgListener, PgRow};
 use sqlx::query::Query;
-use sqlx::{PgPool, Postgres};
+use sqlx::{Acquire, Connection, PgPool, Postgres};
 
-use super::Driver;
+use super::{Driver, Lane};
 use crate::statement::{Database, Values};
 
 super::wire!(PgConnection, PgRow, bind_array);
@@ -13,6 +13,11 @@ fn bind_array<'q>(query: Query<'q, Postgres, PgArguments>, values: Values<'_>) -
         Values::Ints(values) => query.bind(values),
         Values::Texts(values) => query.bind(values.iter().map(Option::as_deref).collect::<Vec<_>>()),
     }
+}
+
+/// Behind a pooling proxy, the URL turns off the cache of statements.
+fn may_be_pooled(connection: &PgConnection) -> bool {
+    connection.cached_statements_size() == 0
 }
 
 impl Driver for Postgres {
@@ -29,6 +34,12 @@ impl Driver for Postgres {
         SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; \
         SET LOCAL plan_cache_mode = force_generic_plan";
 
+    /// sqlx prepares a statement that it does not keep in one exchange, and runs it in another. Outside a transaction,
+    /// a pooling proxy may send the two to different servers.
+    fn needs_transaction(connection: &PgConnection, lane: Lane) -> bool {
+        lane == Lane::Search || may_be_pooled(connection)
+    }
+
     fn limit(patience: Patience) -> String {
         let (silence, lock_wait) = (patience.silence.as_millis(), patience.lock_wait.as_millis());
         format!(
@@ -39,6 +50,12 @@ impl Driver for Postgres {
 
     async fn listen(pool: &PgPool, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
         let mut listener = PgListener::connect_with(pool).await?;
+        let connection = listener.acquire().await?;
+        sqlx::query("SELECT 1").execute(&mut *connection).await?;
+        if may_be_pooled(connection) {
+            // `LISTEN` would stay behind on a connection that others share.
+            return Ok(());
+        }
         listener.listen(channel).await?;
         loop {
             listener.try_recv().await?;

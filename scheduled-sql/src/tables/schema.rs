@@ -45,7 +45,7 @@ impl Tables {
                 return Err("the database's encoding must be UTF8".into());
             }
         }
-        connection.give_back();
+        connection.commit().await?;
         if is_current {
             return Ok(());
         }

@@ -62,6 +62,24 @@ async fn a_refused_login_is_explained_without_its_password() {
 }
 
 #[test]
+#[ignore = "needs PgBouncer: run it through .ci/databases"]
+fn nodes_work_through_a_pooler_of_transactions() {
+    crate::world::simulate(Kind::Postgres, async |world| {
+        let url = std::env::var("SCHEDULED_PGBOUNCER_URL").unwrap();
+        let pooled = crate::support::Db { url, ..world.db().clone() };
+        let start = async || world.builder().start_with(pooled.open().await.unwrap()).await.unwrap();
+        let nodes: [_; 2] = tokio::join!(start(), start()).into();
+        nodes[0].add(job("tick", "fixed_rate 1s")).await.unwrap();
+        world.until(9).await;
+        assert_eq!(world.starts("tick"), (0..10).collect::<Vec<_>>());
+        for node in nodes {
+            assert_eq!(node.jobs(scheduled_runtime::JobQuery::new()).await.unwrap().total(), 1);
+            node.shutdown().await;
+        }
+    });
+}
+
+#[test]
 fn a_prefix_is_a_plain_name() {
     for prefix in ["", "1_", "Shop_", "a; DROP TABLE b", "é", &"a".repeat(33)] {
         assert!(SqlStore::builder().table_prefix(prefix).schema(Database::Sqlite).is_err(), "{prefix}");

@@ -109,7 +109,7 @@ pub trait Store: Any + Send + Sync {
     /// Deletes some of what is past keeping, and says whether more may be left.
     async fn prune(&self, retention: Retention) -> Result<bool>;
 
-    /// Calls `on_hint` after each [`Session::hint`], until the connection fails. It may never call it.
+    /// Calls `on_hint` after each [`Session::hint`], until the connection fails. With no way to listen, it returns `Ok`.
     async fn listen(&self, on_hint: &(dyn Fn() + Sync)) -> Result<()>;
 }
 
