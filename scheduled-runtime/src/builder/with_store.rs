@@ -30,7 +30,12 @@ impl Builder {
         node.join().await?;
         let declared = node.declared_statuses().await?;
         let scheduler = launch.go()?;
-        declared.iter().for_each(log_schedule);
+        for status in &declared {
+            match status.problem() {
+                Some(problem) => scheduler.log_rationed(status.name(), format_args!("cannot run: {problem}")),
+                None => log_schedule(status),
+            }
+        }
         node.start_claiming();
         Ok(scheduler)
     }

@@ -23,6 +23,7 @@ mod members;
 mod memory;
 mod placing;
 mod plan;
+mod progress;
 mod pruning;
 mod reading;
 mod rerouting;

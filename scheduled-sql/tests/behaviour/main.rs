@@ -11,6 +11,8 @@ mod listing;
 mod operator;
 mod policies;
 mod restarts;
+mod settling;
+mod site;
 #[path = "../support/mod.rs"]
 mod support;
 mod transactions;

@@ -1,57 +1,15 @@
-//! Transactions that the scheduler shares with a job or with the program.
+//! The transaction that the scheduler lends to a job.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Session, Store, Transaction};
+use super::{Store, Transaction};
 use crate::cluster::ticket::Loan;
 use crate::cluster::{Ticket, lock};
-use crate::engine::Target;
-use crate::{Error, ErrorKind, Job, JobContext, JobHandle, Scheduler, Setup};
+use crate::{JobContext, Setup};
 
 const NOT_STORED: &str =
     "only a stored job can take the store's transaction; give it `scope = \"cluster\"`, and start with a store";
-
-/// The scheduler's store, if it has one.
-#[must_use]
-pub fn store_of(scheduler: &Scheduler) -> Option<Arc<dyn Store>> {
-    Some(scheduler.node()?.store.clone())
-}
-
-/// Adds a task job through a transaction that the program commits.
-///
-/// # Errors
-///
-/// Those of [`Scheduler::add`], or the job is not one that is stored.
-pub async fn add_through(scheduler: &Scheduler, session: &mut dyn Session, job: Job) -> Result<JobHandle, Error> {
-    let job = scheduler.check(job)?;
-    let node = scheduler.node_for(&job).ok_or_else(|| cannot_join("only task jobs are stored"))?;
-    node.add_through(session, job).await
-}
-
-/// Removes a stored job through a transaction that the program commits. `lending` is given if it is a job's.
-///
-/// # Errors
-///
-/// Those of [`Scheduler::remove`], the job is in memory, or the transaction is its own.
-pub async fn remove_through(
-    scheduler: &Scheduler,
-    session: &mut dyn Session,
-    lending: Option<&Lending>,
-    name: &str,
-) -> Result<(), Error> {
-    if lending.is_some_and(|lending| *lending.ticket.name == *name) {
-        return Err(cannot_join("it is the job's own, whose run must still be recorded; call `cx.job().cancel()`"));
-    }
-    let stored = scheduler.address_in_store(Target::Name(name));
-    let (node, address) = stored.ok_or_else(|| cannot_join(format!("job {name:?} is not stored")))?;
-    node.remove_through(session, &address).await
-}
-
-/// The error of a call that cannot be made through the program's transaction.
-pub fn cannot_join(why: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::Refused, format!("the call cannot join the transaction: {why}"))
-}
 
 /// Says why a store will not do for a function's parameter.
 type StoreCheck = fn(&dyn Store) -> Result<(), String>;
@@ -75,7 +33,7 @@ pub fn require_store(setup: &mut Setup<'_>, check: StoreCheck) {
 /// A promise that an attempt's completion commits in a transaction that its job is using.
 #[derive(Clone, Debug)]
 pub struct Lending {
-    ticket: Arc<Ticket>,
+    pub(super) ticket: Arc<Ticket>,
 }
 
 impl Lending {

@@ -3,6 +3,7 @@
 //! A store moves rows and knows no rule. The scheduler locks a job's row, applies the same rules as in memory, and
 //! writes the result back.
 
+mod joining;
 mod lending;
 mod rows;
 mod selection;
@@ -15,8 +16,9 @@ pub use async_trait::async_trait;
 
 pub use super::store_failed;
 pub use super::threads::on_store_thread;
+pub use joining::{add_through, cannot_join, remove_through, store_of};
 pub(crate) use lending::Need;
-pub use lending::{EndedEarly, Lending, add_through, cannot_join, remove_through, require_store, store_of};
+pub use lending::{EndedEarly, Lending, require_store};
 pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
 pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
 
