@@ -81,6 +81,12 @@ async fn begin<DB: Backend>(pool: Pool<DB>) -> sqlx::Result<sqlx::Transaction<'s
     begun.await.map_err(std::io::Error::from)?
 }
 
+/// A connection with the pool's settings and hooks, which takes none of its slots.
+async fn connect_like<DB: Backend>(pool: &Pool<DB>) -> sqlx::Result<DB::Connection> {
+    let twin = pool.options().clone().min_connections(0).connect_lazy_with((*pool.connect_options()).clone());
+    Ok(twin.acquire().await?.detach())
+}
+
 /// The scheduler's store and the program's pool, if they are on this kind of database.
 pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Pool<DB>), String> {
     on_database(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
@@ -148,6 +154,19 @@ impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, D
             }
         }
         Ok(self.connection.commit().await?)
+    }
+
+    /// sqlx's MySQL driver loses its place in the server's answers if a query is dropped, and may then wait for ever.
+    /// A transaction cannot close its connection, so the pool gets a new one in its place.
+    async fn abandon(mut self: Box<Self>) -> store::Result<()> {
+        if DB::DATABASE == Database::MySql
+            && let Ok((_, pool)) = on_database::<DB>(&self.store)
+            && let Ok(fresh) = connect_like(&pool).await
+        {
+            *self.connection = fresh;
+            return Ok(());
+        }
+        self.rollback().await
     }
 
     async fn rollback(mut self: Box<Self>) -> store::Result<()> {

@@ -25,7 +25,7 @@ impl Node {
                 return drop(self.spawn(self.clone().roll_back_failure(transaction, ending, job)));
             }
             (Loan::Failed(error), Some(RunResult::Failed(_))) => return self.interrupt(ending, error),
-            (Loan::Returned(transaction), _) => drop(self.spawn(transaction.rollback())),
+            (Loan::Returned(transaction), _) => drop(self.spawn(transaction.abandon())),
             (Loan::WithJob, Some(RunResult::Succeeded)) => ending.verdict = Verdict::Unreturned,
             _ => {}
         }

@@ -122,6 +122,25 @@ fn an_attempt_that_times_out_as_it_begins_leaves_no_transaction_open() {
     });
 }
 
+#[cfg(feature = "mysql")]
+#[test]
+#[ignore = "needs MariaDB or MySQL: run it through .ci/databases"]
+fn an_attempt_that_times_out_in_a_query_leaves_no_connection_out_of_step() {
+    in_real_time(Kind::MySql, async |site| {
+        let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
+        let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
+        let node = site.builder().start_with(store).await.unwrap();
+        for round in 0..20_i64 {
+            let name = format!("job-{round}");
+            node.add(site.steps(&name, &["pay", "prepare"]).timeout(Duration::from_millis(30))).await.unwrap();
+            finished(&node, &name).await;
+            assert_eq!(sqlx::query_scalar::<_, i64>("SELECT ?").bind(round).fetch_one(&pool).await.unwrap(), round);
+        }
+        assert_eq!(site.paid().await, 0);
+        node.shutdown().await;
+    });
+}
+
 /// MySQL has no deferred constraints.
 async fn a_refused_commit_is_the_jobs_failure(site: &Site) {
     let node = site.node().await;

@@ -51,7 +51,7 @@ impl Site {
         self.builder().start_with(self.db.open().await.unwrap()).await.unwrap()
     }
 
-    /// A job whose `Transaction` takes these steps: `pay`, `wait`, `cancel`, or SQL.
+    /// A job whose `Transaction` takes these steps: `pay`, `wait`, `cancel`, `prepare` for ever, or SQL.
     pub(crate) fn steps(&self, name: &str, steps: &[&str]) -> Job {
         let sql = |step: &&str| step.replace("pay", "INSERT INTO scheduled_paid VALUES (1)");
         let steps: Vec<_> = steps.iter().map(|step| sql(step).replace("scheduled_", &self.db.prefix)).collect();
@@ -90,6 +90,9 @@ macro_rules! steps {
             for step in steps {
                 match step.as_str() {
                     "wait" => gate.pass().await,
+                    "prepare" => loop {
+                        sqlx::query("SELECT 1, 2").persistent(false).execute(&mut *tx).await?;
+                    },
                     "cancel" => cx.job().cancel(),
                     // More often than the three crashes that lose a run.
                     sql if (sql.contains("KILL") || sql.contains("terminate")) && earlier >= 4 => {}

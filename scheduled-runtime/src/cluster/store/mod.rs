@@ -144,6 +144,12 @@ pub trait Transaction: Session {
     /// Rolls it back, and keeps its connection for other work.
     async fn rollback(self: Box<Self>) -> Result<()>;
 
+    /// Rolls back for a job that was dropped, perhaps in the middle of a statement.
+    #[must_use]
+    async fn abandon(self: Box<Self>) -> Result<()> {
+        self.rollback().await
+    }
+
     /// For a transaction that a job has been using: from here on, `patience` holds as in [`Store::begin`].
     /// It fails with [`EndedEarly`] if what the job wrote is no longer in one open transaction.
     async fn take_over(&mut self, _patience: Patience) -> Result<()> {
