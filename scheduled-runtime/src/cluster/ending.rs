@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use scheduled_core::rules::{Effect, Event};
+use jiff::SignedDuration;
+use scheduled_core::rules::{CORRECTION, Effect, Event};
 
 use super::job::{Record, StoredJob};
 use super::memory::Claim;
@@ -66,6 +67,12 @@ impl StoredJob {
         }
         let Some(run) = self.release(claim) else { return false };
         self.now = (*at).max(claim.at);
+        let now = node.now();
+        if SignedDuration::from_micros(now - self.now) < CORRECTION {
+            // The clock was set right during the run. By the old time, the job would next be due hours from now.
+            self.now = now;
+            self.follow_correction(node);
+        }
         let is_cut_off = match verdict {
             Verdict::Reported(report) => report.record.result == RunResult::Cancelled && !run.cancelled,
             _ => true,

@@ -141,7 +141,7 @@ impl StoredJob {
     }
 
     /// A job whose past lies hours ahead was stepped by a clock that has since been set right.
-    fn follow_correction(&mut self, node: &Node) {
+    pub(super) fn follow_correction(&mut self, node: &Node) {
         let last = self.memory.rules.last_started().max(self.memory.rules.last_finished());
         let step = SignedDuration::from_micros(self.now - last.map_or(0, micros).max(self.memory.stored_at));
         if step < CORRECTION {

@@ -47,11 +47,11 @@ impl Node {
         Ok(ids.len() - passed_over.len())
     }
 
-    /// Makes every waiting job due, so that nodes look at each again. Rows that are locked follow in the background.
+    /// Makes every waiting or running job due, so that nodes look at each again. Rows that are locked follow in the background.
     pub(super) async fn wake_all(&self) -> store::Result<()> {
         let (mut after, mut locked) = (0, Vec::new());
         loop {
-            let rows = self.bounded(self.store.read(Selection::Waiting { after, limit: BATCH })).await?;
+            let rows = self.bounded(self.store.read(Selection::Active { after, limit: BATCH })).await?;
             let Some(last) = rows.last() else { break };
             after = last.id;
             locked.extend(self.reroute(&rows.iter().map(|row| row.id).collect::<Vec<_>>(), wake_now).await?);
@@ -74,7 +74,7 @@ impl Node {
         }
     }
 
-    /// Edits the jobs that have a wake. Returns the ids of those that are locked or gone.
+    /// Returns the ids of the jobs that are locked or gone.
     async fn reroute(&self, ids: &[i64], edit: fn(&mut Progress)) -> store::Result<Vec<i64>> {
         if ids.is_empty() {
             return Ok(Vec::new());
@@ -90,8 +90,8 @@ impl Node {
             let mut transaction = self.store.begin(Patience::of(self.settings.lease)).await?;
             let rows = transaction.lock(Selection::Unlocked(ids)).await?;
             let found: HashSet<i64> = rows.iter().map(|row| row.id).collect();
-            let waiting = rows.into_iter().filter(|row| row.format <= FORMAT && row.progress.wake_at.is_some());
-            transaction.write(&waiting.map(change).collect::<Vec<_>>()).await?;
+            let known = rows.into_iter().filter(|row| row.format <= FORMAT);
+            transaction.write(&known.map(change).collect::<Vec<_>>()).await?;
             transaction.commit().await.map(|()| found)
         });
         let found = rerouted.await?;

@@ -103,8 +103,9 @@ impl Tables {
                 let orphans = runnable(self.in_pool(select, pool).sql(" AND ("), handlers).sql(") IS NOT TRUE");
                 orphans.sql(" AND wake_at <= ").int(by).sql(" ORDER BY wake_at LIMIT ").count(limit)
             }
-            Selection::Waiting { after, limit } => {
-                select.sql(" WHERE wake_at IS NOT NULL AND id > ").int(after).sql(" ORDER BY id LIMIT ").count(limit)
+            Selection::Active { after, limit } => {
+                let active = select.sql(" WHERE (wake_at IS NOT NULL OR status = 'running') AND id > ").int(after);
+                active.sql(" ORDER BY id LIMIT ").count(limit)
             }
         }
     }

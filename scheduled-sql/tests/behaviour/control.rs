@@ -18,6 +18,7 @@ with_and_without_a_store!(
     a_one_shot_that_replaces_a_job_ends_its_retries,
     a_finished_job_is_kept_on_request_and_otherwise_forgotten,
     a_clock_that_is_set_right_silences_no_job,
+    a_clock_that_is_set_right_during_a_run_silences_no_job,
     groups,
     payloads_up_to_the_limit,
     listeners_hear_of_a_job,
@@ -204,4 +205,15 @@ async fn a_clock_that_is_set_right_silences_no_job(world: &World) {
     world.clock.step(scheduled_runtime::jiff::SignedDuration::from_hours(-24));
     crate::world::sleep(150).await;
     assert_eq!([world.starts("cron").len(), world.starts("rate").len()], [3, 4]);
+}
+
+async fn a_clock_that_is_set_right_during_a_run_silences_no_job(world: &World) {
+    let node = world.node().await;
+    let schedules = ["0 * * * * *", "fixed_rate 1m", "fixed_delay 50s"];
+    node.add_all(schedules.map(|schedule| job_doing(schedule, schedule, &taking(&[10])))).await.unwrap();
+    world.until(61).await;
+    let before = schedules.map(|job| world.starts(job).len());
+    world.clock.step(scheduled_runtime::jiff::SignedDuration::from_hours(-24));
+    crate::world::sleep(150).await;
+    assert_eq!(schedules.map(|job| world.starts(job).len()), before.map(|runs| runs + 2));
 }

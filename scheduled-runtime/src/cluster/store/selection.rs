@@ -27,8 +27,8 @@ pub enum Selection<'a> {
     /// Like [`Self::Due`], but those that `handlers` cannot run, and those of a newer format.
     #[expect(missing_docs, reason = "as there")]
     Orphaned { pool: &'a str, handlers: &'a Handlers, by: Micros, limit: usize },
-    /// Those that have a `wake_at`, by id.
-    Waiting {
+    /// Those that have a `wake_at` or are running, by id.
+    Active {
         /// The id before the first.
         after: i64,
         /// The most rows to take.
