@@ -183,7 +183,7 @@ def postgres():
     rows = [
         compare("Recurring runs on PostgreSQL", "per_second", rate("recurring.* 1 node"), quartz, 25),
         compare("Recurring runs on PostgreSQL, four nodes", "per_second", rate("recurring.* 4 node"), quartz),
-        compare("Draining one-shots on PostgreSQL", "per_second", rate("draining.*pool of 2000"), graphile, 1),
+        compare("Draining one-shots on PostgreSQL", "per_second", rate("draining.*pool of 4000"), graphile, 1),
         compare(
             "Draining one-shots on PostgreSQL, default pool", "per_second", rate("draining.*pool of 256"), graphile
         ),

@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS {prefix}jobs (
 
 CREATE INDEX IF NOT EXISTS {prefix}jobs_due ON {prefix}jobs (wake_pool, wake_at) WHERE wake_at IS NOT NULL;
 
-CREATE INDEX IF NOT EXISTS {prefix}jobs_running ON {prefix}jobs (status) WHERE status = 'running';
+CREATE INDEX IF NOT EXISTS {prefix}jobs_running ON {prefix}jobs (id) WHERE status = 'running';
 
 CREATE INDEX IF NOT EXISTS {prefix}jobs_ended ON {prefix}jobs (ended_at) WHERE ended_at IS NOT NULL;
 

@@ -154,11 +154,13 @@ impl<'a> Statement<'a> {
         };
         match self.tables.database {
             Database::Postgres => {
-                let arrays = columns.iter().enumerate().fold(self, |arrays, (index, (_, column))| {
+                // In a `FROM`, each array would first be copied into a store of rows.
+                let arrays = columns.iter().enumerate().fold(self, |arrays, (index, (name, column))| {
                     let values = column.empty().with(items.iter().map(|item| column.cell(item)));
-                    arrays.sql(if index == 0 { "unnest(" } else { ", " }).bind(Parameter::Array(values))
+                    let array = arrays.sql(if index == 0 { "(SELECT unnest(" } else { ", unnest(" });
+                    array.bind(Parameter::Array(values)).sql(") AS ").sql(name)
                 });
-                arrays.sql(&format!(") AS b ({})", list(&|_, name, _| name.to_owned())))
+                arrays.sql(") AS b")
             }
             Database::Sqlite => {
                 let fields = list(&|index, name, _| format!("value ->> {index} AS {name}"));

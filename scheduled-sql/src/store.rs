@@ -8,7 +8,7 @@ use scheduled_runtime::store::{
 };
 use sqlx::Pool;
 
-use crate::database::{Backend, Lane, Lent, PATIENCE, Source};
+use crate::database::{Backend, CLAIMS_AT_ONCE, Lane, Lent, PATIENCE, Source};
 use crate::presence::Presence;
 use crate::session::SqlSession;
 use crate::statement::Tables;
@@ -70,6 +70,10 @@ async fn committed<T>(answer: T, connection: Box<dyn Lent>) -> Result<T> {
 impl Store for SqlStore {
     async fn begin(&self, patience: Patience) -> Result<Box<dyn Transaction>> {
         Ok(Box::new(SqlSession { store: self.clone(), connection: self.source.begin(patience).await? }))
+    }
+
+    fn claims_at_once(&self) -> usize {
+        self.tables.pick(1, CLAIMS_AT_ONCE, CLAIMS_AT_ONCE)
     }
 
     fn trouble(&self, error: &StoreError) -> Trouble {

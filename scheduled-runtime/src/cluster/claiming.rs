@@ -1,121 +1,31 @@
 //! Claiming what is due, as far as the pools have room.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::sync::{LazyLock, Mutex};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use jiff::SignedDuration;
 use scheduled_core::rules::{CORRECTION, Effect, Event};
-use tokio::sync::{Notify, watch};
 
+use super::agenda::{NO_POOL, ORPHANS, SIMULATED_COMMITS};
 use super::job::StoredJob;
 use super::memory::Claim;
-use super::rerouting::ORPHANED;
 use super::store::{self, Micros, Patience, Selection};
-use super::time::{duration, length};
-use super::upkeep::POLL;
+use super::time::duration;
 use super::{Node, lock};
 use crate::engine::PoolIndex;
 
 /// The most jobs in one claim.
 const BATCH: usize = 1000;
+/// A smaller claim is not worth a commit of its own.
+const LEAST_SHARE: usize = 64;
 /// How long a claim waits for a busy pool to free most of its slots. Each claim costs a commit, whatever its size.
 const GATHER: Duration = Duration::from_millis(2);
 /// How often to look for room in a pool that jobs in memory have filled, since their ends ring no bell.
 const ROOM_POLL: Duration = Duration::from_millis(20);
 /// tokio's timer reaches about two years ahead.
 const LONGEST_SLEEP: Duration = Duration::from_hours(365 * 24);
-/// What wakes later than this, a later poll finds in time.
-const HORIZON: Duration = POLL.saturating_mul(3);
-/// Jobs that need no room in any pool wait in this lane.
-const NO_POOL: PoolIndex = 0;
-/// Jobs that no node could run wait in this one. Searching it is slow, so no poll does.
-const ORPHANS: PoolIndex = PoolIndex::MAX;
-
-/// Simulated time leaps past any poll, so nodes under simulated clocks tell each other of every commit.
-static SIMULATED_COMMITS: LazyLock<watch::Sender<()>> = LazyLock::new(Default::default);
-
-/// When each lane next has something due, as far as this node knows. An entry that is too early costs an empty claim.
-#[derive(Default)]
-pub(super) struct Agenda {
-    wakes: Mutex<HashMap<PoolIndex, Micros>>,
-    is_stale: AtomicBool,
-    looked_at: AtomicI64,
-    bell: Notify,
-    freed: Notify,
-    /// Held through each round, so that shutdown can wait for the last.
-    pub(super) round: tokio::sync::Mutex<()>,
-}
-
-impl Agenda {
-    /// Others may have written: ask the store again.
-    pub(super) fn poll(&self) {
-        self.is_stale.store(true, Ordering::Release);
-        self.bell.notify_one();
-    }
-
-    pub(super) fn look_at_orphans(&self) {
-        self.note([(ORPHANS, Micros::MIN)]);
-        self.bell.notify_one();
-    }
-
-    pub(super) fn slot_freed(&self) {
-        self.freed.notify_one();
-        self.bell.notify_one();
-    }
-
-    fn note(&self, wakes: impl IntoIterator<Item = (PoolIndex, Micros)>) {
-        let mut known = lock(&self.wakes);
-        for (lane, at) in wakes {
-            known.entry(lane).and_modify(|known| *known = at.min(*known)).or_insert(at);
-        }
-    }
-}
 
 impl Node {
-    pub(crate) fn look_again(&self) {
-        self.agenda.poll();
-    }
-
-    /// Notes when the jobs that this node has just written wake.
-    pub(super) fn note_wakes(&self, jobs: &[StoredJob]) {
-        let lane = |pool: &str| if pool.is_empty() { Some(NO_POOL) } else { self.pool_index(pool) };
-        let wake =
-            |job: &StoredJob| job.row.progress.wake_at.and_then(|at| Some((lane(&job.row.progress.wake_pool)?, at)));
-        self.agenda.note(jobs.iter().filter_map(wake));
-        self.agenda.bell.notify_one();
-        if self.is_simulated() && !jobs.is_empty() {
-            SIMULATED_COMMITS.send_replace(());
-        }
-    }
-
-    /// A claim passes over locked rows and trusts their holder to note them, even if it has left them as they were.
-    pub(super) fn note_unlocked(&self) {
-        self.agenda.poll();
-        if self.is_simulated() {
-            SIMULATED_COMMITS.send_replace(());
-        }
-    }
-
-    pub(super) fn pool_index(&self, name: &str) -> Option<PoolIndex> {
-        self.scheduler.0.config.pools.iter().zip(1..).find(|(pool, _)| pool.name == name).map(|(_, index)| index)
-    }
-
-    fn lane_name(&self, lane: PoolIndex) -> &str {
-        match lane {
-            NO_POOL => "",
-            ORPHANS => ORPHANED,
-            pool => &self.scheduler.0.config.pool(pool).name,
-        }
-    }
-
-    /// Those of the lanes that are polled, in order.
-    pub(super) fn lane_names(&self) -> Vec<String> {
-        let lanes = (0..).take(self.scheduler.0.config.pools.len() + 1);
-        lanes.map(|lane| self.lane_name(lane).to_owned()).collect()
-    }
-
     /// Sleeps on the scheduler's own clock, and does each round in real time.
     pub(super) async fn keep_claiming(self) {
         let (mut steps, mut commits) = (self.scheduler.clock().steps(), SIMULATED_COMMITS.subscribe());
@@ -147,7 +57,7 @@ impl Node {
 
     /// Claims once in each lane that is due. Returns how long nothing more can be claimed.
     async fn round(&self) -> store::Result<Duration> {
-        let _round = self.agenda.round.lock().await;
+        let mut behind = self.agenda.behind.lock().await;
         if self.is_simulated() && self.agenda.is_stale.load(Ordering::Acquire) {
             self.stop_cancelled_runs().await?;
         }
@@ -164,14 +74,22 @@ impl Node {
             lock(&self.agenda.wakes).iter().filter(|(_, at)| **at <= now).map(|(lane, _)| *lane).collect();
         let (mut full, mut has_drained_a_lane) = (Vec::new(), false);
         for lane in due {
-            let room = self.gather_room(lane).await;
+            let is_behind = behind.contains(&lane);
+            let most = if is_behind { BATCH * self.store.claims_at_once() } else { BATCH };
+            let room = self.gather_room(lane, most).await;
             if room == 0 {
                 full.push(lane);
                 continue;
             }
-            lock(&self.agenda.wakes).remove(&lane);
-            if self.claim(lane, room).await? == room {
-                self.agenda.note([(lane, now)]);
+            let earliest = lock(&self.agenda.wakes).remove(&lane);
+            behind.remove(&lane);
+            let reached = match earliest.filter(|_| is_behind) {
+                Some(from) => self.catch_up(lane, from, room).await?,
+                None => self.claim(lane, Micros::MIN, room).await?,
+            };
+            if let Some(reached) = reached {
+                behind.insert(lane);
+                self.agenda.note([(lane, reached)]);
             } else {
                 has_drained_a_lane = true;
             }
@@ -196,16 +114,7 @@ impl Node {
         Ok(())
     }
 
-    async fn read_wakes(&self, from: Micros) -> store::Result<()> {
-        let names = self.lane_names();
-        // A search with no end would step over every job that this node lacks the code for. Simulated time has no polls.
-        let end = if self.is_simulated() { Micros::MAX } else { self.now().saturating_add(length(HORIZON)) };
-        let wakes = self.bounded(self.store.next_wakes(&names, &self.handlers, from..end)).await?;
-        self.agenda.note((0..).zip(wakes).filter_map(|(lane, at)| Some((lane, at?))));
-        Ok(())
-    }
-
-    async fn gather_room(&self, lane: PoolIndex) -> usize {
+    async fn gather_room(&self, lane: PoolIndex, most: usize) -> usize {
         if matches!(lane, NO_POOL | ORPHANS) {
             return BATCH;
         }
@@ -213,11 +122,11 @@ impl Node {
         let room = || match self.scheduler.with_engine(|engine, now| engine.load(lane, now)) {
             // One may queue with the jobs in memory, or they could keep the pool to themselves for ever.
             (running, waiting @ 1..) if running + waiting >= size => usize::from(self.runs.count_in(lane) == 0),
-            (running, waiting) => size.saturating_sub(running + waiting).min(BATCH),
+            (running, waiting) => size.saturating_sub(running + waiting).min(most),
         };
         if !self.is_simulated() {
             let gathered = async {
-                while room() < (size - size / 4).min(BATCH) {
+                while room() < (size - size / 4).min(most) {
                     self.agenda.freed.notified().await;
                 }
             };
@@ -226,13 +135,31 @@ impl Node {
         room()
     }
 
-    /// Returns how many rows were due.
-    async fn claim(&self, lane: PoolIndex, limit: usize) -> store::Result<usize> {
-        let mut jobs = Vec::new();
+    /// Goes on `from` where the last claim ended, since the index keeps the rows before that until it is vacuumed.
+    ///
+    /// A claim keeps the database and this node busy by turns, so several go side by side.
+    async fn catch_up(&self, lane: PoolIndex, from: Micros, room: usize) -> store::Result<Option<Micros>> {
+        let shares = (room / LEAST_SHARE).clamp(1, self.store.claims_at_once());
+        let claim = |share: usize| {
+            let node = self.clone();
+            self.spawn(async move { node.claim(lane, from, (room + share) / shares).await })
+        };
+        let mut answers = Vec::new();
+        for claim in (0..shares).map(claim).collect::<Vec<_>>() {
+            answers.push(claim.await);
+        }
+        answers.into_iter().try_fold(Some(Micros::MAX), |reached, answer| Ok(reached.min(answer?)))
+    }
+
+    /// If it was full, returns when its last row was due.
+    async fn claim(&self, lane: PoolIndex, from: Micros, limit: usize) -> store::Result<Option<Micros>> {
+        let (mut jobs, mut reached) = (Vec::new(), None);
         let committed = self.bounded(async {
             let mut transaction = self.store.begin(Patience::of(self.settings.lease)).await?;
             let (pool, handlers) = (self.lane_name(lane), &self.handlers);
-            jobs = self.load_all(transaction.lock(Selection::Due { pool, handlers, by: self.now(), limit }).await?);
+            let rows = transaction.lock(Selection::Due { pool, handlers, from, by: self.now(), limit }).await?;
+            reached = rows.get(limit - 1).map(|last| last.progress.wake_at.unwrap_or(from));
+            jobs = self.load_all(rows);
             let node = self.lease.holder().ok_or("the lease has lapsed")?;
             for job in &mut jobs {
                 match (&job.row.name, &job.row.progress.problem) {
@@ -249,9 +176,8 @@ impl Node {
             self.give_back(&jobs);
             return Err(error);
         }
-        let count = jobs.len();
         self.carry_out(jobs);
-        Ok(count)
+        Ok(reached)
     }
 
     fn take_due(&self, job: &mut StoredJob, room: bool, node: i64) {

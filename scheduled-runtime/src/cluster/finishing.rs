@@ -103,7 +103,7 @@ impl Node {
     /// Waits until every claim of this node has its ending written, and every command told has committed.
     /// The executor has stopped.
     pub(super) async fn finish_all(&self) {
-        drop(self.agenda.round.lock().await);
+        drop(self.agenda.behind.lock().await);
         self.abandon_runs();
         while self.endings.open.load(Ordering::Acquire) > 0 || !self.telling.is_empty() {
             tokio::time::sleep(Duration::from_millis(2)).await;

@@ -2,13 +2,14 @@
 //!
 //! There is no leader. Each node locks a job's row, steps it through the same rules as in memory, and writes it back:
 //!
-//! - `claiming` takes what is due, and `runs` hands it to the executor.
+//! - `claiming` takes what the `agenda` says is due, and `runs` hands it to the executor.
 //! - `settling` ends an attempt's own transaction, and `finishing` writes how each attempt ended.
 //! - `lease` shows that this node lives, and `upkeep` follows the others, with `takeover`, `rerouting` and `pruning`.
 //! - `declarations`, `adding`, `control`, `telling` and `reading` serve the program's calls, which take `turns` at
 //!   `transacting`.
 
 mod adding;
+mod agenda;
 mod claiming;
 mod code;
 mod control;
@@ -88,7 +89,7 @@ pub(crate) struct Cluster {
     handlers: Handlers,
     plans: Mutex<plan::Plans>,
     lease: lease::Lease,
-    agenda: claiming::Agenda,
+    agenda: agenda::Agenda,
     runs: runs::Runs,
     endings: finishing::Endings,
     telling: telling::Telling,
@@ -110,7 +111,7 @@ impl Cluster {
             declared,
             plans: Mutex::default(),
             lease: lease::Lease::default(),
-            agenda: claiming::Agenda::default(),
+            agenda: agenda::Agenda::default(),
             runs: runs::Runs::default(),
             endings: finishing::Endings::default(),
             telling: telling::Telling::default(),

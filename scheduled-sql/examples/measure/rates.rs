@@ -48,7 +48,7 @@ pub(crate) async fn recurring(url: &str) -> Result<()> {
 }
 
 pub(crate) async fn draining(url: &str) -> Result<()> {
-    for pool in [256, 2000] {
+    for pool in [256, 4000] {
         let mut bench = Bench::new(url);
         let node = bench.node(|builder| builder.standby(true).history(0).pool_size(pool)).await?;
         let job = |number| Job::task("nothing").name(format!("job-{number}")).trigger(trigger::at(Timestamp::now()));

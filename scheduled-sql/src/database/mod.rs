@@ -11,7 +11,7 @@ mod sqlite;
 use scheduled_runtime::store::{Patience, Result, async_trait};
 use sqlx::Pool;
 
-pub(crate) use pools::{Lane, Lent, PATIENCE, Pools, Source};
+pub(crate) use pools::{CLAIMS_AT_ONCE, Lane, Lent, PATIENCE, Pools, Source};
 
 use crate::statement::{Database, Statement};
 

@@ -10,6 +10,7 @@ use sqlx::{ConnectOptions as _, Pool};
 use super::{Driver, Wire, script};
 use crate::Database;
 
+pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a frozen node may hold the locks of the store's small transactions. Others wait a little longer.
 pub(crate) const PATIENCE: Patience = Patience { silence: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
@@ -55,9 +56,10 @@ impl<DB: Driver> Pools<DB> {
             let options = program.options().clone().min_connections(0).max_connections(size);
             options.acquire_timeout(ACQUIRE_TIMEOUT).connect_lazy_with(Self::options(&program))
         };
-        // The program's calls take at most 3 writers and 2 readers, and listening takes a reader.
+        // The program's calls take at most 3 writers and 2 readers, completions a writer, and listening a reader.
         // SQLite has one writer, and its own wait for the lock is a slow poll.
-        let writers = if DB::DATABASE == Database::Sqlite { 1 } else { 5 };
+        let writers =
+            if DB::DATABASE == Database::Sqlite { 1 } else { 4 + u32::try_from(CLAIMS_AT_ONCE).expect("it is small") };
         // The lease has a spare, since sqlx pings a connection that is given back, and sets that no time limit.
         Self { write: sized(writers), read: sized(5), lease: sized(2), program }
     }

@@ -95,9 +95,9 @@ impl Tables {
             Selection::Names(names) => select.sql(" WHERE name").among_texts(names),
             Selection::Group(group) => select.sql(" WHERE job_group = ").text(group),
             Selection::Running => select.sql(" WHERE status = 'running'"),
-            Selection::Due { pool, handlers, by, limit } => {
+            Selection::Due { pool, handlers, from, by, limit } => {
                 let due = runnable(self.in_pool(select, pool).sql(" AND "), handlers).sql(" AND wake_at <= ").int(by);
-                due.sql(" ORDER BY wake_at LIMIT ").count(limit)
+                due.sql(" AND wake_at >= ").int(from).sql(" ORDER BY wake_at LIMIT ").count(limit)
             }
             Selection::Orphaned { pool, handlers, by, limit } => {
                 let orphans = runnable(self.in_pool(select, pool).sql(" AND ("), handlers).sql(") IS NOT TRUE");

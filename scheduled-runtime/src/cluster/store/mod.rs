@@ -70,6 +70,9 @@ pub trait Store: Any + Send + Sync {
     /// Starts a transaction.
     async fn begin(&self, patience: Patience) -> Result<Box<dyn Transaction>>;
 
+    /// How many claims of one node it can work on side by side.
+    fn claims_at_once(&self) -> usize;
+
     /// Sorts an error of this store or of one of its transactions.
     fn trouble(&self, error: &StoreError) -> Trouble;
 

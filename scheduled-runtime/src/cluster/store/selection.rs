@@ -19,7 +19,9 @@ pub enum Selection<'a> {
         pool: &'a str,
         /// The code that the node has.
         handlers: &'a Handlers,
-        /// The latest `wake_at`.
+        /// The earliest `wake_at`.
+        from: Micros,
+        /// The latest.
         by: Micros,
         /// The most rows to take.
         limit: usize,
