@@ -1,6 +1,7 @@
 """What is measured. Each section gives the text that stands under its name in docs/performance.md."""
 
 import re
+import statistics
 import tempfile
 import time
 from collections import namedtuple
@@ -171,22 +172,26 @@ def verbatim(text):
 
 @section(STORE, GRAPHILE, build_java)
 def postgres():
-    report = output(with_databases([binary("examples/measure"), "recurring", "draining"]))
+    def measured(work):
+        report = output(with_databases([binary("examples/measure"), work]))
+        if len(rates := re.findall(r": (\d+) runs a second", report)) != 2:
+            raise Failure(f"expected two rates in:\n{report}")
+        return [{"per_second": float(rate)} for rate in rates]
 
-    def rate(line):
-        if found := re.search(rf"{line}.*: (\d+) runs a second", report):
-            return {"per_second": float(found[1])}
-        raise Failure(f"no line matches {line!r} in:\n{report}")
+    def middle(results):
+        return {"per_second": statistics.median(result["per_second"] for result in results)} if all(results) else None
 
+    one_node, four_nodes = measured("recurring")
     quartz = {"Quartz": figures(with_databases([*JAVA, "StoredQuartz"]), 1)}
-    graphile = {"graphile_worker": figures(with_databases([binary("graphile")]), 1)}
+    # Both vary by a tenth from one server to the next, so they take turns.
+    turns = [(*measured("draining"), figures(with_databases([binary("graphile")]), 1)) for _ in range(5)]
+    default_pool, large_pool, peer = map(middle, zip(*turns))
+    graphile = {"graphile_worker": peer}
     rows = [
-        compare("Recurring runs on PostgreSQL", "per_second", rate("recurring.* 1 node"), quartz, 25),
-        compare("Recurring runs on PostgreSQL, four nodes", "per_second", rate("recurring.* 4 node"), quartz),
-        compare("Draining one-shots on PostgreSQL", "per_second", rate("draining.*pool of 4000"), graphile, 1),
-        compare(
-            "Draining one-shots on PostgreSQL, default pool", "per_second", rate("draining.*pool of 256"), graphile
-        ),
+        compare("Recurring runs on PostgreSQL", "per_second", one_node, quartz, 25),
+        compare("Recurring runs on PostgreSQL, four nodes", "per_second", four_nodes, quartz),
+        compare("Draining one-shots on PostgreSQL", "per_second", large_pool, graphile, 1),
+        compare("Draining one-shots on PostgreSQL, default pool", "per_second", default_pool, graphile),
     ]
     return table(COMPARISON, rows)
 

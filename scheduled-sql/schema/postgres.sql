@@ -1,5 +1,6 @@
+-- A claim adds an entry to each index, so those on `id` and `name` leave room for one.
 CREATE TABLE IF NOT EXISTS {prefix}jobs (
-    id                BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    id                BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY WITH (fillfactor = 50),
     revision          BIGINT NOT NULL DEFAULT 1,
     format            BIGINT NOT NULL DEFAULT 1,
     wake_at           BIGINT DEFAULT 0,
@@ -7,7 +8,7 @@ CREATE TABLE IF NOT EXISTS {prefix}jobs (
     ended_at          BIGINT,
     paused            BOOLEAN NOT NULL DEFAULT FALSE,
     failing           BOOLEAN NOT NULL DEFAULT FALSE,
-    name              TEXT COLLATE "C" NOT NULL UNIQUE,
+    name              TEXT COLLATE "C" NOT NULL UNIQUE WITH (fillfactor = 50),
     task              TEXT COLLATE "C",
     status            TEXT COLLATE "C" NOT NULL DEFAULT 'scheduled',
     wake_pool         TEXT COLLATE "C" NOT NULL DEFAULT '',

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use scheduled_core::rules::{CORRECTION, Effect, Event};
 
 use super::agenda::{NO_POOL, ORPHANS, SIMULATED_COMMITS};
+use super::finishing::BACKLOG;
 use super::job::StoredJob;
 use super::memory::Claim;
 use super::store::{self, Micros, Patience, Selection};
@@ -75,7 +76,7 @@ impl Node {
         let (mut full, mut has_drained_a_lane) = (Vec::new(), false);
         for lane in due {
             let is_behind = behind.contains(&lane);
-            let most = if is_behind { BATCH * self.store.claims_at_once() } else { BATCH };
+            let most = if is_behind { BACKLOG.min(BATCH * self.store.claims_at_once()) } else { BATCH };
             let room = self.gather_room(lane, most).await;
             if room == 0 {
                 full.push(lane);

@@ -51,7 +51,7 @@ impl Node {
                 cancelled.extend(job.memory.claims.iter().filter(is_cancelled).map(|claim| (claim.node, claim.token)));
             }
             self.tell_of(&mut job);
-            starting.extend(run.map(|run| (run, job)));
+            starting.extend(run.map(|run| (run, Box::new(job))));
         }
         if !cancelled.is_empty() {
             self.cancel_runs(|held| cancelled.contains(&(held.claim.node, held.claim.token)));

@@ -16,14 +16,15 @@ use super::{Node, RETRY, lock};
 /// The most endings in one transaction.
 const BATCH: usize = 1000;
 /// With this many endings unwritten, the node claims no more: a crash would run them all again.
-const BACKLOG: usize = 2000;
+pub(super) const BACKLOG: usize = 2000;
 /// How long a batch that is written unread waits for a lock, before it is written again around the locked rows.
 const UNREAD_LOCK_WAIT: Duration = Duration::from_millis(100);
 /// The least wait before an ending whose row was locked is tried again. It grows with the ending's age.
 const LOCKED_RETRY: Duration = Duration::from_millis(5);
 
-/// Each ending comes with its job as the claim wrote it, which saves reading a row that has not changed since.
-type Queued = (Ending, Option<StoredJob>);
+/// Each ending comes with its job as the claim wrote it, which saves reading a row that has not changed since. It is
+/// boxed because it is large, and moves several times on its way.
+type Queued = (Ending, Option<Box<StoredJob>>);
 /// The jobs that were written, and the ids of those that were passed over because others have locked them.
 type Written = (Vec<StoredJob>, HashSet<i64>);
 
@@ -44,7 +45,7 @@ impl Endings {
         self.open.fetch_sub(claims, Ordering::AcqRel);
     }
 
-    pub(super) fn push(&self, ending: Ending, job: Option<StoredJob>) {
+    pub(super) fn push(&self, ending: Ending, job: Option<Box<StoredJob>>) {
         lock(&self.queue).push_back((ending, job));
         self.bell.notify_one();
     }
@@ -110,14 +111,14 @@ impl Node {
         }
     }
 
-    async fn commit_endings(&self, endings: &[Ending], claimed: Vec<Option<StoredJob>>) -> store::Result<Written> {
+    async fn commit_endings(&self, endings: &[Ending], claimed: Vec<Option<Box<StoredJob>>>) -> store::Result<Written> {
         let (mut jobs, mut tried) = (Vec::with_capacity(endings.len()), HashMap::with_capacity(endings.len()));
         for (ending, mut job) in endings.iter().zip(claimed).filter_map(|(ending, job)| Some((ending, job?))) {
             // Redefining a row that was read long ago could undo an operator's edit.
             let has_told = ending.ticket.as_ref().is_some_and(|ticket| !lock(&ticket.told).is_empty());
             if !has_told && *tried.entry(ending.job).or_insert(ending.claim) == ending.claim {
                 job.end(ending, self);
-                jobs.push(job);
+                jobs.push(*job);
             }
         }
         let changes: Vec<_> = jobs.iter_mut().map(|job| job.change(self)).collect();

@@ -55,7 +55,7 @@ impl StoredJob {
 
 impl Node {
     /// Hands each job's newest claim to the executor.
-    pub(super) fn start_runs(&self, jobs: Vec<(Run, StoredJob)>) {
+    pub(super) fn start_runs(&self, jobs: Vec<(Run, Box<StoredJob>)>) {
         self.endings.expect(jobs.len());
         let guests: Vec<_> = jobs.into_iter().map(|(run, job)| self.guest(run, job)).collect();
         let has_lapsed = self.scheduler.with_engine(|engine, now| {
@@ -74,7 +74,7 @@ impl Node {
         }
     }
 
-    fn guest(&self, run: Run, mut job: StoredJob) -> (i64, Claim, Guest) {
+    fn guest(&self, run: Run, mut job: Box<StoredJob>) -> (i64, Claim, Guest) {
         let claim = *job.memory.claims.last().expect("a run that starts has been claimed");
         let ticket = Ticket::new(&job.row.name, job.memory.key, job.row.kept.take());
         let payload = job.row.payload.take();
@@ -87,7 +87,7 @@ impl Node {
         (id, claim, Guest { code, key, run, pool, priority, timeout, has_retry, done })
     }
 
-    fn end_run(&self, job: StoredJob, claim: Claim, ticket: Arc<Ticket>, report: Option<Report>) {
+    fn end_run(&self, job: Box<StoredJob>, claim: Claim, ticket: Arc<Ticket>, report: Option<Report>) {
         // Shutdown has given it up already if it is missing.
         if lock(&self.runs.held).remove(&claim.token).is_some() {
             let verdict = report.map_or(Verdict::Unstarted, Verdict::Reported);

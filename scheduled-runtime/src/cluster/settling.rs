@@ -14,7 +14,7 @@ use crate::{FailureKind, RunResult};
 
 impl Node {
     /// Passes an attempt's ending on to be written, once it is known what became of its transaction.
-    pub(super) fn finish(&self, mut ending: Ending, ticket: Arc<Ticket>, job: StoredJob) {
+    pub(super) fn finish(&self, mut ending: Ending, ticket: Arc<Ticket>, job: Box<StoredJob>) {
         let loan = ending.ticket.insert(ticket).take_loan();
         let result = if let Verdict::Reported(report) = &ending.verdict { Some(report.record.result) } else { None };
         match (loan, result) {
@@ -33,7 +33,7 @@ impl Node {
     }
 
     /// The rollback tells a failure of the job's own from one that a broken connection caused.
-    async fn roll_back_failure(self, transaction: Box<dyn Transaction>, ending: Ending, job: StoredJob) {
+    async fn roll_back_failure(self, transaction: Box<dyn Transaction>, ending: Ending, job: Box<StoredJob>) {
         // One that is merely slow waits behind a query that the job gave up on.
         match self.bounded(async { Ok(transaction.rollback().await) }).await {
             Ok(Err(error)) if self.store.trouble(&error) != Trouble::Refused => {
@@ -43,7 +43,7 @@ impl Node {
         }
     }
 
-    async fn commit_with_job(self, transaction: Box<dyn Transaction>, ending: Ending, job: StoredJob) {
+    async fn commit_with_job(self, transaction: Box<dyn Transaction>, ending: Ending, job: Box<StoredJob>) {
         match self.commit_together(transaction, &ending).await {
             // If it is the job that deleted its row, the rollback has brought the claim back.
             Ok(jobs) if jobs.is_empty() => self.interrupt(ending, "the run had been taken over or removed".to_owned()),
