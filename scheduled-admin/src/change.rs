@@ -89,7 +89,7 @@ async fn apply(scheduler: &Scheduler, name: &str, change: Change) -> Result<Stri
         Change::Pause => (scheduler.pause(name), "was paused".to_owned()),
         Change::Resume => (scheduler.resume(name), "was resumed".to_owned()),
         Change::Run => (scheduler.run_now(name), "was asked to run".to_owned()),
-        Change::Cancel => (scheduler.cancel(name), "had its runs cancelled".to_owned()),
+        Change::Cancel => (scheduler.cancel_runs(name), "had its runs cancelled".to_owned()),
         Change::Reset => (scheduler.reset(name), "was reset to its declared schedule".to_owned()),
         Change::Remove => {
             if !is_removable(&scheduler.status(name).await?) {
@@ -101,7 +101,7 @@ async fn apply(scheduler: &Scheduler, name: &str, change: Change) -> Result<Stri
         Change::Reschedule(triggers) => {
             schedule::refuse_past(&triggers, Some(&scheduler.status(name).await?), scheduler)?;
             let done = format!("was rescheduled to {:?}", schedule::text(&triggers));
-            (scheduler.reschedule_all(name, triggers), done)
+            (scheduler.set_triggers(name, triggers), done)
         }
         Change::Create(job) => {
             let done = format!("was created from the task {:?}", job.task);

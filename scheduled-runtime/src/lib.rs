@@ -55,7 +55,7 @@ pub use cluster::NodeStatus;
 pub use cluster::store;
 #[doc(hidden)]
 pub use declare::private as __private;
-pub use declare::{Parameter, Setup};
+pub use declare::{Parameter, ParameterSetup};
 #[cfg(feature = "tasks")]
 pub use declare::{Payload, TaskInfo};
 pub use error::{Error, ErrorKind};

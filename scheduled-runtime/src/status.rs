@@ -163,7 +163,7 @@ impl JobStatus {
 
     /// How many runs are in progress or waiting for a retry.
     #[must_use]
-    pub fn running(&self) -> usize {
+    pub fn active_runs(&self) -> usize {
         self.rules.runs().len()
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use scheduled_runtime::store::{self, EndedEarly, Lending, Patience, Store, Trouble, async_trait};
-use scheduled_runtime::{JobContext, JobError, Parameter, Scheduler, Setup};
+use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, Scheduler};
 use sqlx::{AssertSqlSafe, Pool};
 
 use crate::database::{Backend, Pools, Wire, script};
@@ -49,7 +49,7 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     type Prepared = ();
     type Value<'run> = Self;
 
-    fn prepare(setup: &mut Setup<'_>) -> Result<(), JobError> {
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<(), JobError> {
         store::require_store(setup, |store| on_database::<DB>(store).map(drop));
         if setup.is_async() { Ok(()) } else { Err("a `Transaction` is awaited; make the function `async`".into()) }
     }

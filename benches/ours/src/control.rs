@@ -42,14 +42,14 @@ pub fn time_calls(scheduler: &Scheduler, jobs: usize) {
         ("`add` and `remove`_ns", time(CALLS, &add_and_remove)),
         ("`pause` and `resume`_ns", time(CALLS, &pause_and_resume)),
         ("`reschedule` and `reset`_ns", time(CALLS, &reschedule_and_reset)),
-        ("`cancel`_ns", time(CALLS, &|name| scheduler.cancel(name).wait().unwrap())),
+        ("`cancel_runs`_ns", time(CALLS, &|name| scheduler.cancel_runs(name).wait().unwrap())),
         ("`status`_ns", time(CALLS, &|name| drop(black_box(scheduler.status(name).wait().unwrap())))),
         ("`standby` and `activate`_ns", time(CALLS, &standby_and_activate)),
         ("A pool's `active` and `waiting`_ns", time(CALLS, &|_| _ = black_box((pool.active(), pool.waiting())))),
         ("`submit`, and wait for the result_ns", time(CALLS / 10, &|_| pool.submit(async {}).wait().unwrap())),
         (
-            "`cancel` on a group of ten_ns",
-            time(1, &|_| assert_eq!(scheduler.group("few").cancel().wait().unwrap(), GROUP)),
+            "`cancel_runs` on a group of ten_ns",
+            time(1, &|_| assert_eq!(scheduler.group("few").cancel_runs().wait().unwrap(), GROUP)),
         ),
         (
             "`jobs`, a page of ten_ns",

@@ -29,7 +29,7 @@ pub(super) fn job(job: &JobStatus) -> Value {
         "state": state_of(job),
         "paused": job.is_paused(),
         "failing": job.is_failing(),
-        "running": job.running(),
+        "running": job.active_runs(),
         "schedule": readable.map(JobStatus::schedule),
         "trigger": readable.map(|job| schedule::text(job.triggers())),
         "zone": readable.and_then(|job| job.zone().iana_name()),

@@ -92,7 +92,7 @@ fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             }
             @if viewer.may_change() {
                 (controls::form(job, here, true, &html! {
-                    @if job.running() > 0 { (controls::button(job, Action::Cancel, "Cancel run")) }
+                    @if job.active_runs() > 0 { (controls::button(job, Action::Cancel, "Cancel run")) }
                     (controls::run_and_pause(job))
                 }))
             }
@@ -157,7 +157,7 @@ fn history(job: &JobStatus, runs: &[RunRecord], viewer: &Viewer) -> Markup {
     html! {
         @if runs.is_empty() {
             (marks::empty("No runs to show", &html! {
-                @if job.last_run().is_some() && job.running() == 0 { "The scheduler keeps no history." }
+                @if job.last_run().is_some() && job.active_runs() == 0 { "The scheduler keeps no history." }
                 @else { "Each attempt shows here when it ends." }
             }))
         } @else {

@@ -91,7 +91,7 @@ pub(super) fn next_run(job: &JobStatus, viewer: &Viewer) -> Markup {
             }
             Some(next) => (viewer.when(next.max(viewer.now))),
             None if job.is_paused() => span.faint { "When resumed" },
-            None if job.running() > 0 => span.faint { "Not before this run ends" },
+            None if job.active_runs() > 0 => span.faint { "Not before this run ends" },
             None => span.faint { "None" },
         }
     }

@@ -93,7 +93,7 @@ impl Builder {
     /// How many [submitted](crate::Pool::submit) closures may wait for a slot in the pool. The default is 10,000.
     ///
     /// Jobs are never refused: each waits once, however late it is.
-    pub fn pool_queue(mut self, name: impl Into<String>, waiting: usize) -> Self {
+    pub fn pool_queue_limit(mut self, name: impl Into<String>, waiting: usize) -> Self {
         self.queues.push((name.into().trim().to_owned(), waiting));
         self
     }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use super::{Parameter, Setup};
+use super::{Parameter, ParameterSetup};
 use crate::{JobContext, JobError};
 
 /// A parameter's type.
@@ -19,7 +19,7 @@ impl<P> Wanted<P> {
 
 impl<P: Parameter> Wanted<P> {
     /// On `None`, the setup holds the reason.
-    pub fn prepare(self, setup: &mut Setup<'_>) -> Option<Source<P>> {
+    pub fn prepare(self, setup: &mut ParameterSetup<'_>) -> Option<Source<P>> {
         P::prepare(setup).map(Source).map_err(|error| setup.refuse(&error)).ok()
     }
 }
@@ -28,7 +28,7 @@ impl<P: Parameter> Wanted<P> {
 /// the compiler from repeating that error wherever the argument is used.
 pub trait NoParameter<P> {
     /// Never called, since a type that meets the bound has its own `prepare`.
-    fn prepare<Unknown>(&self, _: &mut Setup<'_>) -> Option<Unknown>
+    fn prepare<Unknown>(&self, _: &mut ParameterSetup<'_>) -> Option<Unknown>
     where
         P: Parameter,
     {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use scheduled_core::spec::Spec;
 
 use super::registration::{self, Registration, Role};
-use super::{Declarations, Properties, Setup, settings};
+use super::{Declarations, ParameterSetup, Properties, settings};
 use crate::engine::{find_path, with_suggestion};
 use crate::job::Source;
 use crate::{Failure, Job};
@@ -71,7 +71,7 @@ impl Declarations {
             problems.extend(own.into_iter().map(|problem| format!("{location}: job {name:?}: {problem}")));
         };
         let declaration = settings::read(attributes, properties).map_err(&mut complain);
-        let mut setup = Setup::new(&self.states, function);
+        let mut setup = ParameterSetup::new(&self.states, function);
         let job = setup.bind().map_err(complain);
         let mut job = job.unwrap_or_else(|()| Job::blocking(|_| Ok(())));
         job = match declaration {

@@ -22,7 +22,7 @@ use std::sync::Mutex;
 pub(crate) use jobs::Annotated;
 pub use parameter::Parameter;
 pub(crate) use properties::Properties;
-pub use setup::Setup;
+pub use setup::ParameterSetup;
 pub(crate) use state::States;
 #[cfg(feature = "tasks")]
 pub(crate) use task::TaskCall;

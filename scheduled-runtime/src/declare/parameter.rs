@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Setup;
+use super::ParameterSetup;
 use crate::{JobContext, JobError};
 
 /// A type that a `#[scheduled]` or `#[task]` function can take as a parameter.
@@ -10,7 +10,7 @@ use crate::{JobContext, JobError};
 /// State, [`JobContext`] and a task's payload come through it, and so can a type of your own.
 ///
 /// ```standalone_crate
-/// use scheduled_runtime::{JobContext, JobError, Parameter, Setup, scheduled};
+/// use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, scheduled};
 /// use std::sync::Arc;
 /// use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 ///
@@ -21,7 +21,7 @@ use crate::{JobContext, JobError};
 ///     type Prepared = Arc<Semaphore>;
 ///     type Value<'run> = Self;
 ///
-///     fn prepare(setup: &mut Setup<'_>) -> Result<Arc<Semaphore>, JobError> {
+///     fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Arc<Semaphore>, JobError> {
 ///         if !setup.is_async() {
 ///             return Err("a `Permit` is awaited; make the function `async`".into());
 ///         }
@@ -55,7 +55,7 @@ pub trait Parameter {
     /// # Errors
     ///
     /// An error fails `start()`, which reports it with the function's name, file and line.
-    fn prepare(setup: &mut Setup<'_>) -> Result<Self::Prepared, JobError>;
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Self::Prepared, JobError>;
 
     /// Makes the argument for one attempt. Its time counts towards the run's timeout.
     ///
@@ -75,7 +75,7 @@ impl Parameter for JobContext {
     type Prepared = ();
     type Value<'run> = Self;
 
-    fn prepare(_: &mut Setup<'_>) -> Result<(), JobError> {
+    fn prepare(_: &mut ParameterSetup<'_>) -> Result<(), JobError> {
         Ok(())
     }
 
@@ -90,7 +90,7 @@ impl<T: ?Sized + Send + Sync + 'static> Parameter for &T {
     type Prepared = Arc<T>;
     type Value<'run> = &'run T;
 
-    fn prepare(setup: &mut Setup<'_>) -> Result<Arc<T>, JobError> {
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Arc<T>, JobError> {
         setup.state()
     }
 
@@ -104,7 +104,7 @@ impl<T: ?Sized + Send + Sync + 'static> Parameter for Arc<T> {
     type Prepared = Self;
     type Value<'run> = Self;
 
-    fn prepare(setup: &mut Setup<'_>) -> Result<Self, JobError> {
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Self, JobError> {
         setup.state()
     }
 

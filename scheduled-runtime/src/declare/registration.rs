@@ -4,7 +4,7 @@ use std::any::Any;
 
 use scheduled_core::spec::Key;
 
-use super::Setup;
+use super::ParameterSetup;
 use super::given::Given;
 use crate::{Failure, Job};
 
@@ -24,7 +24,7 @@ pub struct Registration {
     /// Whether it returns a future.
     pub is_async: bool,
     /// Prepares the parameters. On `None`, the setup holds the reasons.
-    pub bind: fn(&mut Setup<'_>) -> Option<Job>,
+    pub bind: fn(&mut ParameterSetup<'_>) -> Option<Job>,
 }
 
 impl Registration {

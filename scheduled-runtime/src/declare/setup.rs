@@ -7,7 +7,7 @@ use super::registration::Registration;
 use crate::{Job, JobError, Scheduler};
 
 /// What a [`Parameter`](super::Parameter) may know about its function, before any run.
-pub struct Setup<'a> {
+pub struct ParameterSetup<'a> {
     states: &'a States,
     pub(super) function: &'static Registration,
     problems: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Setup<'a> {
     pub(crate) store_need: crate::store::Need,
 }
 
-impl<'a> Setup<'a> {
+impl<'a> ParameterSetup<'a> {
     pub(super) fn new(states: &'a States, function: &'static Registration) -> Self {
         Self {
             states,
@@ -66,8 +66,8 @@ impl<'a> Setup<'a> {
     }
 }
 
-impl fmt::Debug for Setup<'_> {
+impl fmt::Debug for ParameterSetup<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Setup").field("function", &self.function.path).finish_non_exhaustive()
+        f.debug_struct("ParameterSetup").field("function", &self.function.path).finish_non_exhaustive()
     }
 }

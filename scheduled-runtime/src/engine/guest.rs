@@ -33,7 +33,7 @@ impl Engine {
         let (config, lane) = (self.config.pool(pool), self.lane(pool));
         if self.submitted[usize::from(pool)] >= config.queue.saturating_add(lane.size - lane.running) {
             let (name, queue) = (&config.name, config.queue);
-            let fix = "submit again later, or raise the bound with `.pool_queue(..)` on the builder";
+            let fix = "submit again later, or raise the bound with `.pool_queue_limit(..)` on the builder";
             return Err(Error::new(
                 ErrorKind::QueueFull,
                 format!("pool {name:?} is full, and so is its queue of {queue}; {fix}"),

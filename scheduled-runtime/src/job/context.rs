@@ -66,13 +66,13 @@ impl JobContext {
 
     /// A handle to this run's own job.
     #[must_use]
-    pub fn job(&self) -> JobHandle {
+    pub fn handle(&self) -> JobHandle {
         self.0.handle()
     }
 
     /// Ends the job's schedule. This run goes on.
     pub fn end_schedule(&self) {
-        self.job().tell(&Command::End);
+        self.handle().tell(&Command::End);
     }
 
     /// Whether the run has timed out, or was cancelled, replaced, removed or cut off by shutdown.

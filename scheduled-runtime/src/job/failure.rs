@@ -68,7 +68,7 @@ impl Failure {
 
     /// The attempt that failed. `None` if the failure is not an attempt's in this process.
     #[must_use]
-    pub fn run(&self) -> Option<&JobContext> {
+    pub fn context(&self) -> Option<&JobContext> {
         self.run.as_ref()
     }
 

@@ -40,8 +40,8 @@ impl Group {
         self.command(&Command::RunNow)
     }
 
-    /// See [`Scheduler::cancel`].
-    pub fn cancel(&self) -> Reply<usize> {
+    /// See [`Scheduler::cancel_runs`].
+    pub fn cancel_runs(&self) -> Reply<usize> {
         self.command(&Command::Cancel)
     }
 

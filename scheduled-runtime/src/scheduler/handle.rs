@@ -33,7 +33,7 @@ impl JobHandle {
         self.tell(&Command::Remove);
     }
 
-    /// Cancels its runs in progress and keeps its schedule, as [`Scheduler::cancel`] does.
+    /// See [`Scheduler::cancel_runs`].
     pub fn cancel_runs(&self) -> Reply<()> {
         self.command(&Command::Cancel)
     }

@@ -81,15 +81,15 @@ impl Scheduler {
     /// ```
     /// # use scheduled_runtime::{Job, Scheduler, trigger};
     /// # let scheduler = Scheduler::builder().without_annotated_jobs().start()?;
-    /// let schedule = trigger::cron(&scheduler.resolve("${report.cron:0 0 6 * * *}")?)?;
-    /// let job = Job::blocking(|_| Ok(())).trigger(schedule).option("retries", &scheduler.resolve("${RETRIES:3}")?);
+    /// let schedule = trigger::cron(&scheduler.resolve_placeholders("${report.cron:0 0 6 * * *}")?)?;
+    /// let job = Job::blocking(|_| Ok(())).trigger(schedule).option("retries", &scheduler.resolve_placeholders("${RETRIES:3}")?);
     /// # Ok::<(), scheduled_runtime::Error>(())
     /// ```
     ///
     /// # Errors
     ///
     /// A placeholder is malformed, or has neither a value nor a default.
-    pub fn resolve(&self, text: &str) -> Result<String, Error> {
+    pub fn resolve_placeholders(&self, text: &str) -> Result<String, Error> {
         let filled = self.0.properties.fill(text).map(|filled| filled.text);
         filled.map_err(|why| Error::new(ErrorKind::Invalid, format!("the text {why}")))
     }
@@ -165,7 +165,7 @@ impl Scheduler {
     }
 
     /// Cancels a job's runs in progress, and their retries. Its schedule goes on.
-    pub fn cancel(&self, name: impl Into<String>) -> Reply<()> {
+    pub fn cancel_runs(&self, name: impl Into<String>) -> Reply<()> {
         self.command(Target::Name(&name.into()), &Command::Cancel)
     }
 
@@ -173,11 +173,11 @@ impl Scheduler {
     ///
     /// A fixed rate or delay counts from the job's last run, and fires at once if that is long enough ago.
     pub fn reschedule(&self, name: impl Into<String>, trigger: impl Trigger) -> Reply<()> {
-        self.reschedule_all(name, [trigger.into_schedule()])
+        self.set_triggers(name, [trigger.into_schedule()])
     }
 
     /// Like [`reschedule`](Self::reschedule), with several triggers.
-    pub fn reschedule_all(&self, name: impl Into<String>, triggers: impl IntoIterator<Item = Schedule>) -> Reply<()> {
+    pub fn set_triggers(&self, name: impl Into<String>, triggers: impl IntoIterator<Item = Schedule>) -> Reply<()> {
         self.command(Target::Name(&name.into()), &Command::Reschedule(triggers.into_iter().collect()))
     }
 

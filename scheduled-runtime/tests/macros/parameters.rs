@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use scheduled_runtime::{JobContext, JobError, Parameter, Setup, scheduled};
+use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, scheduled};
 
 use crate::{Log, builder, problems, run};
 
@@ -66,7 +66,7 @@ impl Parameter for Connection<'_> {
     type Prepared = Arc<Log>;
     type Value<'run> = Connection<'run>;
 
-    fn prepare(setup: &mut Setup<'_>) -> Result<Arc<Log>, JobError> {
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Arc<Log>, JobError> {
         if setup.is_async() { setup.state() } else { Err("a connection needs an async function".into()) }
     }
 

@@ -28,7 +28,7 @@ async fn every_call_refuses_an_unknown_job() {
     let sim = Sim::new();
     sim.add(sim.job().trigger(rate(1)));
     let s = sim.scheduler;
-    let replies = [s.pause("x"), s.resume("x"), s.run_now("x"), s.cancel("x"), s.remove("x"), s.reset("x")];
+    let replies = [s.pause("x"), s.resume("x"), s.run_now("x"), s.cancel_runs("x"), s.remove("x"), s.reset("x")];
     for reply in replies.into_iter().chain([s.reschedule("unnamed#0", rate(1))]) {
         assert_eq!(refusal(reply), Some(ErrorKind::UnknownJob));
     }
@@ -124,7 +124,7 @@ async fn cancel_ends_the_run_and_its_retries_but_not_the_schedule() {
     sim.add(sim.planned(plan).trigger(rate(10)).retries(1).backoff(secs(5)));
     for second in [3, 12] {
         sim.at(second).await;
-        sim.scheduler.cancel("job").await.unwrap();
+        sim.scheduler.cancel_runs("job").await.unwrap();
     }
     sim.until(20).await;
     assert_eq!((sim.starts(), sim.failures().len()), (vec![0, 10, 20], 2));
@@ -200,7 +200,7 @@ async fn a_job_can_control_itself() {
     };
     sim.add(own("pauses", |cx| cx.scheduler().pause(cx.name())));
     sim.add(own("removes", |cx| cx.scheduler().remove(cx.name())));
-    sim.add(own("slows", |cx| cx.job().reschedule(rate(30))));
+    sim.add(own("slows", |cx| cx.handle().reschedule(rate(30))));
     let ends = Job::new(|cx| async move {
         cx.end_schedule();
         tokio::time::sleep(secs(15)).await;
@@ -329,11 +329,11 @@ async fn a_rate_that_starts_in_standby_has_its_first_run_on_activation() {
 #[tokio::test(start_paused = true)]
 async fn placeholders_in_a_job_are_filled_in_only_when_asked() {
     let sim = Sim::with(|builder| builder.properties(|key| (key == "secret").then(|| "7".to_owned())));
-    let retries = sim.scheduler.resolve("${secret}${other:0}").unwrap();
+    let retries = sim.scheduler.resolve_placeholders("${secret}${other:0}").unwrap();
     sim.add(sim.job().trigger(rate(1)).option("description", "${secret}").option("retries", &retries));
     assert_eq!(
         sim.status().options().collect::<Vec<_>>(),
         [("description", "${secret}".to_owned()), ("retries", "70".to_owned())]
     );
-    assert!(sim.scheduler.resolve("${no.such.key}").unwrap_err().to_string().contains("NO_SUCH_KEY"));
+    assert!(sim.scheduler.resolve_placeholders("${no.such.key}").unwrap_err().to_string().contains("NO_SUCH_KEY"));
 }

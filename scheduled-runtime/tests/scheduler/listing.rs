@@ -21,7 +21,7 @@ async fn status_tells_the_schedule_and_recent_runs() {
         (status.schedule().as_str(), status.description(), status.group()),
         ("every 10 seconds", Some("Polls."), Some("polls"))
     );
-    assert_eq!((status.state(), status.runs(), status.running()), (JobState::Running, 6, 1));
+    assert_eq!((status.state(), status.runs(), status.active_runs()), (JobState::Running, 6, 1));
     assert_eq!((status.last_run(), status.next_run()), (Some(sim.wall(50)), Some(sim.wall(60))));
     let recent: Vec<_> = status.recent_runs().iter().map(scheduled_runtime::RunRecord::started_at).collect();
     assert_eq!(recent, [40, 30, 20].map(|second| sim.wall(second)));

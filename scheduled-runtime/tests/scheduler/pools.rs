@@ -30,7 +30,7 @@ async fn in_a_full_pool_priority_goes_first_and_then_the_longest_wait() {
 
 #[tokio::test(start_paused = true)]
 async fn a_pool_runs_closures_and_refuses_when_its_queue_is_full() {
-    let sim = Sim::with(|builder| builder.pool("small", 2).pool_queue("small", 1));
+    let sim = Sim::with(|builder| builder.pool("small", 2).pool_queue_limit("small", 1));
     let pool = sim.scheduler.pool("small").unwrap();
     let slow = |n: u32| {
         pool.submit(async move {
@@ -61,7 +61,8 @@ async fn a_closures_panic_goes_to_its_caller_alone() {
 
 #[test]
 fn start_lists_every_mistake_in_the_settings() {
-    let builder = Scheduler::builder().pool("reports", 0).pool_queue("report", 1).zone("Berlin").only(["nothing"]);
+    let builder =
+        Scheduler::builder().pool("reports", 0).pool_queue_limit("report", 1).zone("Berlin").only(["nothing"]);
     let message = builder.properties(|_| Some("maybe".to_owned())).start().unwrap_err().to_string();
     for part in ["has size 0", "did you mean \"reports\"", "\"Europe/Berlin\"", "\"nothing\"", "SCHEDULED_STANDBY"] {
         assert!(message.contains(part), "{part} is not in: {message}");

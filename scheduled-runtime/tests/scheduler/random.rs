@@ -138,7 +138,7 @@ async fn play(seed: u64) -> usize {
                 ledger.requests.insert(now);
                 scheduler.run_now(name)
             }
-            5 => scheduler.cancel(name),
+            5 => scheduler.cancel_runs(name),
             6 => {
                 let (trigger, is_on_wall_clock) = any_trigger(&mut rng);
                 if !is_on_wall_clock {

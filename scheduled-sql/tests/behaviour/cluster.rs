@@ -72,7 +72,7 @@ async fn a_run_is_cancelled_from_another_node(world: &World) {
     admin.add_all(["cancelled", "removed"].map(|name| job_doing(name, "after 1s", &taking(&[100])))).await.unwrap();
     world.until(5).await;
     assert_eq!(worker.pool("default").unwrap().active(), 2);
-    admin.cancel("cancelled").await.unwrap();
+    admin.cancel_runs("cancelled").await.unwrap();
     admin.remove("removed").await.unwrap();
     world.until(6).await;
     assert_eq!(worker.pool("default").unwrap().active(), 0);

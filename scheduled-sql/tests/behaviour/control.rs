@@ -72,7 +72,7 @@ async fn cancel_and_remove_stop_a_run(world: &World) {
     let node = world.node().await;
     node.add_all(["cancelled", "removed"].map(|name| job_doing(name, "0 * * * * *", &taking(&[50])))).await.unwrap();
     world.until(65).await;
-    node.cancel("cancelled").await.unwrap();
+    node.cancel_runs("cancelled").await.unwrap();
     node.remove("removed").await.unwrap();
     world.until(66).await;
     assert_eq!(node.pool("default").unwrap().active(), 0);

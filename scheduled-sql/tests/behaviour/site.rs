@@ -93,7 +93,7 @@ macro_rules! steps {
                     "prepare" => loop {
                         sqlx::query("SELECT 1, 2").persistent(false).execute(&mut *tx).await?;
                     },
-                    "cancel" => cx.job().cancel(),
+                    "cancel" => cx.handle().cancel(),
                     // More often than the three crashes that lose a run.
                     sql if (sql.contains("KILL") || sql.contains("terminate")) && earlier >= 4 => {}
                     _ => _ = sqlx::Executor::execute(&mut *tx, sqlx::raw_sql(sqlx::AssertSqlSafe(step))).await?,

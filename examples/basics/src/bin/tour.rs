@@ -36,7 +36,7 @@ async fn main() -> Result<(), scheduled_runtime::Error> {
     let scheduler = Scheduler::builder()
         .error_handler(|failure| {
             let next = if failure.will_retry() { "will retry" } else { "gave up" };
-            failure.run().inspect(|cx| say(cx, &format!("error handler: {failure}; {next}")));
+            failure.context().inspect(|cx| say(cx, &format!("error handler: {failure}; {next}")));
         })
         .start()?;
     println!("{}", scheduler.run_until_signal().await);

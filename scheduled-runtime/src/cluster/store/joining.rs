@@ -36,7 +36,7 @@ pub async fn remove_through(
     name: &str,
 ) -> Result<(), Error> {
     if lending.is_some_and(|lending| *lending.ticket.name == *name) {
-        return Err(cannot_join("it is the job's own, whose run must still be recorded; call `cx.job().cancel()`"));
+        return Err(cannot_join("it is the job's own, whose run must still be recorded; call `cx.handle().cancel()`"));
     }
     let stored = scheduler.address_in_store(Target::Name(name));
     let (node, address) = stored.ok_or_else(|| cannot_join(format!("job {name:?} is not stored")))?;

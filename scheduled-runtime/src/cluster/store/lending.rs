@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Store, Transaction};
 use crate::cluster::ticket::Loan;
 use crate::cluster::{Ticket, lock};
-use crate::{JobContext, Setup};
+use crate::{JobContext, ParameterSetup};
 
 const NOT_STORED: &str =
     "only a stored job can take the store's transaction; give it `scope = \"cluster\"`, and start with a store";
@@ -26,7 +26,7 @@ impl Need {
 }
 
 /// Has `start` and `add` refuse the function's jobs, unless they go into a store that passes `check`.
-pub fn require_store(setup: &mut Setup<'_>, check: StoreCheck) {
+pub fn require_store(setup: &mut ParameterSetup<'_>, check: StoreCheck) {
     setup.store_need = Need(Some(check));
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use crate::declare::registration::Role;
-use crate::{JobContext, JobError, Parameter, Setup};
+use crate::{JobContext, JobError, Parameter, ParameterSetup};
 
 /// What a job that was given no payload has.
 pub(super) const NO_PAYLOAD: &str = "null";
@@ -35,7 +35,7 @@ impl<T: DeserializeOwned + Send> Parameter for Payload<T> {
     type Prepared = Arc<str>;
     type Value<'run> = Self;
 
-    fn prepare(setup: &mut Setup<'_>) -> Result<Arc<str>, JobError> {
+    fn prepare(setup: &mut ParameterSetup<'_>) -> Result<Arc<str>, JobError> {
         if matches!(setup.function.role, Role::Job { .. }) {
             return Err("a scheduled function gets no `Payload`; make it a `#[task]`".into());
         }

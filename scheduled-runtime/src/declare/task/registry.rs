@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::TaskCall;
 use super::payload::NO_PAYLOAD;
 use crate::declare::registration::{self, Registration, Role};
-use crate::declare::{Declarations, Setup};
+use crate::declare::{Declarations, ParameterSetup};
 use crate::{Error, ErrorKind, Job, Scheduler};
 
 /// A [`task`](crate::task) that jobs can name, from [`Scheduler::tasks`].
@@ -76,7 +76,7 @@ impl Declarations {
         let mut locations = BTreeMap::new();
         for function in registration::all() {
             let Role::Task { name, .. } = function.role else { continue };
-            let mut setup = Setup::new(&self.states, function);
+            let mut setup = ParameterSetup::new(&self.states, function);
             let mut faults = setup.bind().err().unwrap_or_default();
             let location = function.location();
             if let Some(first) = locations.insert(name, location.clone()) {
@@ -116,7 +116,7 @@ impl Declarations {
         if task.payload_type.is_none() && *call.payload != *NO_PAYLOAD {
             return Err(refuse("it takes no payload; leave it out, or give the function a `Payload` parameter"));
         }
-        let mut setup = Setup::new(&self.states, task.function);
+        let mut setup = ParameterSetup::new(&self.states, task.function);
         setup.payload = Some(call.payload.clone());
         setup.bind().map_err(|problems| refuse(&problems.join("; ")))
     }
