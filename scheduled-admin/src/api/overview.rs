@@ -57,6 +57,9 @@ pub(super) async fn health(State(admin): State<Admin>) -> Answer {
     if admin.scheduler.is_shut_down() {
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the scheduler has been shut down"));
     }
+    if admin.scheduler.has_lost_lease() {
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "this node cannot renew its lease in the store"));
+    }
     // Fails if there is a store and it does not answer.
     admin.scheduler.nodes().await?;
     Ok(Json(json!({

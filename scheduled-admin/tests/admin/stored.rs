@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use scheduled_admin::Auth;
 use scheduled_runtime::Builder;
 use scheduled_sql::{SqlStore, sqlx};
@@ -52,4 +54,23 @@ async fn a_broken_row_shows_its_problem_and_no_made_up_schedule() {
     }
     let job = site.call_with("PUT /api/jobs/report/schedule", json!({ "cron": "0 5 * * *" })).await.json(200);
     assert_eq!((&job["state"], &job["problem"]), (&json!("scheduled"), &Value::Null));
+}
+
+#[tokio::test]
+async fn health_fails_while_the_node_can_read_but_has_no_lease() {
+    let folder = tempfile::tempdir().unwrap();
+    let site = stored_site(&folder, |builder| builder.lease(Duration::from_secs(1))).await;
+    let url = format!("sqlite://{}", folder.path().join("jobs.db").display());
+    let database = sqlx::SqlitePool::connect(&url).await.unwrap();
+    let shut_out = "CREATE TRIGGER full BEFORE INSERT ON scheduled_nodes BEGIN SELECT RAISE(FAIL, 'full'); END; \
+                    DELETE FROM scheduled_nodes";
+    for (change, status) in [(shut_out, 503), ("DROP TRIGGER full", 200)] {
+        sqlx::raw_sql(change).execute(&database).await.unwrap();
+        let follows = async {
+            while site.call("GET /api/health").await.status != status {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(60), follows).await.expect(change);
+    }
 }

@@ -105,6 +105,12 @@ impl Scheduler {
         })
     }
 
+    /// Whether this node has been unable to renew its lease, and so runs no stored job for now. It keeps trying.
+    #[must_use]
+    pub fn has_lost_lease(&self) -> bool {
+        self.0.cluster.as_ref().is_some_and(|cluster| cluster.lease.holder().is_none())
+    }
+
     /// This node's name in its cluster. `None` with no store.
     #[must_use]
     pub fn node_name(&self) -> Option<&str> {

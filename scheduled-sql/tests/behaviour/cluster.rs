@@ -16,6 +16,7 @@ on_each_database!(crate::world::simulate:
     only_one_of_two_nodes_gets_a_name,
     a_node_in_standby_claims_nothing,
     stored_jobs_get_their_turn_in_a_busy_pool,
+    a_backlog_runs_once_in_order_and_takes_in_older_work,
     a_run_that_never_began_is_not_lost_at_shutdown,
     nodes_are_listed_until_they_leave,
     random_calls_never_repeat_or_overlap_a_run,
@@ -103,6 +104,24 @@ async fn stored_jobs_get_their_turn_in_a_busy_pool(world: &World) {
     node.add_all([hog("a"), hog("b"), job("stored", "after 3s")]).await.unwrap();
     world.until(12).await;
     assert_eq!(world.starts("stored").len(), 1);
+}
+
+async fn a_backlog_runs_once_in_order_and_takes_in_older_work(world: &World) {
+    let admin = world.start(world.builder().standby(true)).await;
+    // Several share each instant, so that a claim ends in the middle of them.
+    let order = |n: u64| job_doing(&format!("order-{n}"), &format!("after {}ms", n / 7), &taking(&[10]));
+    admin.add_all((0..900).map(order)).await.unwrap();
+    world.until(5).await;
+    world.node().await;
+    world.until(20).await;
+    admin.add(job_doing("older", "at 2020-01-01T00:00Z", &taking(&[10]))).await.unwrap();
+    world.until(50).await;
+
+    let starts: Vec<_> = (0..900).flat_map(|n| world.starts(&format!("order-{n}"))).collect();
+    let count_at = |second| starts.iter().filter(|start| **start == second).count();
+    assert_eq!((starts.len(), [5, 15, 25, 35].map(count_at)), (900, [256, 256, 255, 133]));
+    assert!(starts.iter().step_by(7).is_sorted());
+    assert_eq!(world.starts("older"), [25]);
 }
 
 async fn a_run_that_never_began_is_not_lost_at_shutdown(world: &World) {
