@@ -51,13 +51,6 @@ impl Executor {
         lock(&self.locked)
     }
 
-    #[inline]
-    fn leave_for_errand(&self, mut locked: Guard<'_>, now: Now) {
-        locked.crew.errands += 1;
-        self.watch(&mut locked, now);
-        unlock(locked);
-    }
-
     /// Makes sure that someone will be awake when the engine next has work.
     #[inline]
     fn watch(&self, locked: &mut Locked, now: Now) {
@@ -95,8 +88,7 @@ impl Scheduler {
     /// Changes the engine from outside a worker's loop.
     #[inline]
     pub(crate) fn with_engine<R>(&self, change: impl FnOnce(&mut Engine, Now) -> R) -> R {
-        let executor = &self.0.executor;
-        let mut locked = executor.lock();
+        let mut locked = self.0.executor.lock();
         let earlier_calls = locked.engine.calls.len();
         let now = locked.engine.now();
         let result = change(&mut locked.engine, now);
@@ -105,8 +97,7 @@ impl Scheduler {
         } else {
             Vec::new()
         };
-        executor.watch(&mut locked, now);
-        unlock(locked);
+        self.unlock(locked, now);
         for call in own {
             self.make(call);
         }
@@ -116,21 +107,20 @@ impl Scheduler {
     /// Does errands until there is none to do now.
     #[inline]
     fn work<'a>(&'a self, mut locked: Guard<'a>) -> (Guard<'a>, Now) {
-        let executor = &self.0.executor;
         let mut now = locked.engine.now();
         let (mut reusable, mut task) = (None, None);
         loop {
             let ended = if let Some(attempt) = locked.engine.next_run(self, reusable, now) {
-                executor.leave_for_errand(locked, now);
+                self.leave_for_errand(locked, now);
                 self.inside(|| running::start(attempt, &mut task))
             } else if let Some(call) = locked.engine.next_call() {
-                executor.leave_for_errand(locked, now);
+                self.leave_for_errand(locked, now);
                 self.make(call);
                 None
             } else {
                 return (locked, now);
             };
-            locked = executor.lock();
+            locked = self.0.executor.lock();
             now = locked.engine.now();
             reusable = ended.and_then(|(attempt, ending)| locked.engine.finish(attempt, ending, now));
             if let Some(task) = task.take() {
@@ -150,14 +140,21 @@ impl Scheduler {
     fn make(&self, call: Call) {
         self.inside(|| guard("a destructor", || (call.call)(self)));
     }
-}
 
-#[inline]
-fn unlock(mut locked: Guard<'_>) {
-    let spent = locked.engine.spent_code.take();
-    drop(locked);
-    if spent.is_some() {
-        guard("a destructor", || drop(spent));
+    #[inline]
+    fn leave_for_errand(&self, mut locked: Guard<'_>, now: Now) {
+        locked.crew.errands += 1;
+        self.unlock(locked, now);
+    }
+
+    #[inline]
+    fn unlock(&self, mut locked: Guard<'_>, now: Now) {
+        self.0.executor.watch(&mut locked, now);
+        let spent = locked.engine.spent_code.take();
+        drop(locked);
+        if spent.is_some() {
+            self.inside(|| guard("a destructor", || drop(spent)));
+        }
     }
 }
 

@@ -254,3 +254,25 @@ fn jobs_that_wait_go_on_while_a_later_one_of_their_burst_blocks() {
     scheduler.add_all((0..50).map(waits).chain([blocks]).map(|job| job.trigger(trigger::at(due)))).wait().unwrap();
     assert_eq!(next(&all_ended), 50);
 }
+
+#[test]
+fn a_jobs_destructor_can_ask_for_shutdown() {
+    struct Stops(Scheduler, std::sync::mpsc::Sender<bool>);
+
+    impl Drop for Stops {
+        fn drop(&mut self) {
+            self.1.send(self.0.shutdown().wait().is_clean()).unwrap();
+        }
+    }
+
+    let (scheduler, (sender, answers)) = (builder().grace_period(Duration::from_hours(1)).start().unwrap(), channel());
+    let stops = Stops(scheduler.clone(), sender);
+    let holds = Job::blocking(move |_| {
+        let _held = &stops;
+        Ok(())
+    });
+    // The worker drops the first on its way to the second, which already counts as running.
+    let (jobs, due) = ([holds, Job::blocking(|_| Ok(()))], Timestamp::now() + millis(20));
+    scheduler.add_all(jobs.map(|job| job.trigger(trigger::at(due)))).wait().unwrap();
+    assert!(next(&answers));
+}
