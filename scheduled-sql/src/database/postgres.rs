@@ -1,7 +1,7 @@
 use scheduled_runtime::store::{Patience, Result};
 use sqlx::postgres::{PgArguments, PgConnection, PgListener, PgRow};
 use sqlx::query::Query;
-use sqlx::{Acquire, Connection, PgPool, Postgres};
+use sqlx::{Acquire, Connection, Executor, PgPool, Postgres, SqlSafeStr};
 
 use super::{Driver, Lane};
 use crate::statement::{Database, Values};
@@ -51,7 +51,8 @@ impl Driver for Postgres {
     async fn listen(pool: &PgPool, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
         let mut listener = PgListener::connect_with(pool).await?;
         let connection = listener.acquire().await?;
-        sqlx::query("SELECT 1").execute(&mut *connection).await?;
+        // It fills the cache, if there is one. Run outside a transaction, it could become another client's statement.
+        connection.prepare("SELECT 1".into_sql_str()).await?;
         if may_be_pooled(connection) {
             // `LISTEN` would stay behind on a connection that others share.
             return Ok(());

@@ -79,6 +79,30 @@ fn nodes_work_through_a_pooler_of_transactions() {
     });
 }
 
+/// A statement with no name stays on its server connection, where any client of the pooler could run it.
+#[cfg(feature = "postgres")]
+#[test]
+#[ignore = "needs PgBouncer: run it through .ci/databases"]
+fn listening_through_a_pooler_runs_no_other_clients_statement() {
+    use scheduled_runtime::store::{Store, on_store_thread};
+    use sqlx::{Executor, SqlSafeStr};
+
+    crate::site::in_real_time(Kind::Postgres, async |site| {
+        let url = std::env::var("SCHEDULED_PGBOUNCER_URL").unwrap();
+        let pool = sqlx::PgPool::connect(&url).await.unwrap();
+        let store = crate::support::Db { url, ..site.db.clone() }.open().await.unwrap();
+        let (first, second) = (pool.begin().await.unwrap(), pool.begin().await.unwrap());
+        tokio::try_join!(first.commit(), second.commit()).unwrap();
+        let pay = sqlx::AssertSqlSafe(format!("INSERT INTO {}paid VALUES (1)", site.db.prefix)).into_sql_str();
+        let mut other = pool.acquire().await.unwrap();
+        for _ in 0..50 {
+            other.prepare(pay.clone()).await.unwrap();
+        }
+        on_store_thread(async move { store.listen(&|| ()).await }).await.unwrap();
+        assert_eq!(site.paid().await, 0);
+    });
+}
+
 #[test]
 fn a_prefix_is_a_plain_name() {
     for prefix in ["", "1_", "Shop_", "a; DROP TABLE b", "é", &"a".repeat(33)] {
