@@ -1,6 +1,6 @@
 //! The history of runs, and pruning.
 
-use scheduled_runtime::store::{Micros, Result, Retention, RunRow};
+use scheduled_runtime::store::{FORMAT, Micros, Result, Retention, RunRow};
 
 use super::Fields;
 use crate::database::Wire;
@@ -70,11 +70,11 @@ impl Tables {
         let (select, before) = match retention {
             Retention::Runs(before) => (self.statement("SELECT job_id FROM {prefix}runs WHERE finished_at < "), before),
             Retention::EndedJobs { before, keep } => {
-                let ended = "FROM {prefix}jobs WHERE task IS NOT NULL AND ended_at ";
-                let latest = self.statement("SELECT ended_at ").sql(ended).sql("IS NOT NULL ORDER BY ended_at DESC");
-                let first_extra = wire.ints(latest.sql(" LIMIT 1 OFFSET ").count(keep)).await?;
+                let tasks = "FROM {prefix}jobs WHERE task IS NOT NULL AND ";
+                let latest = self.statement("SELECT ended_at ").sql(tasks).sql("ended_at IS NOT NULL");
+                let first_extra = wire.ints(latest.sql(" ORDER BY ended_at DESC LIMIT 1 OFFSET ").count(keep)).await?;
                 let before = first_extra.first().map_or(before, |extra| before.max(extra.saturating_add(1)));
-                (self.statement("SELECT id ").sql(ended).sql("< "), before)
+                (self.statement("SELECT id ").sql(tasks).sql("format <= ").int(FORMAT).sql(" AND ended_at < "), before)
             }
         };
         Ok((wire.ints(select.int(before).sql(" LIMIT ").count(PRUNED)).await?, before))

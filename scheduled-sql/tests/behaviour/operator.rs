@@ -134,6 +134,8 @@ async fn history_is_pruned_by_age_and_count(world: &World) {
     assert_eq!(prune(Retention::EndedJobs { before: second(15), keep: 9 }).await, (5, 10));
     assert_eq!(prune(Retention::EndedJobs { before: 0, keep: 2 }).await, (3, 8));
     assert_eq!(prune(Retention::Runs(second(35))).await, (3, 4));
+    world.db().sql("UPDATE scheduled_jobs SET format = 2 WHERE name = 'once-5'").await;
+    assert_eq!(prune(Retention::EndedJobs { before: 0, keep: 0 }).await, (2, 3), "a newer format is left alone");
 }
 
 /// It takes a round of real time, which is the same for each database.
