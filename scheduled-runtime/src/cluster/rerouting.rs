@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Node;
 use super::members::Member;
-use super::store::{self, Change, FORMAT, JobRow, Patience, Progress, Selection, Write};
+use super::store::{self, Change, FORMAT, JobRow, Patience, Selection, Write};
 use super::time::length;
 use super::upkeep::POLL;
 use crate::log::must_see;
@@ -39,11 +39,16 @@ impl Node {
 
         let _standstill = self.standstill();
         let ids: Vec<i64> = orphans.iter().filter(|row| row.format <= FORMAT).map(|row| row.id).collect();
-        let passed_over = self.reroute(&ids, |progress| ORPHANED.clone_into(&mut progress.wake_pool)).await?;
+        let unless_repaired = |row: &mut JobRow| {
+            if !is_wanted(row, members) {
+                ORPHANED.clone_into(&mut row.progress.wake_pool);
+            }
+        };
+        let passed_over = self.reroute(&ids, unless_repaired).await?;
         // A node that has joined meanwhile may have looked for them too early.
         let members = Member::all(self.bounded(self.store.nodes()).await?);
         let wanted: Vec<i64> = orphans.iter().filter(|row| is_wanted(row, &members)).map(|row| row.id).collect();
-        self.reroute(&wanted, |progress| progress.wake_pool.clear()).await?;
+        self.reroute(&wanted, |row| row.progress.wake_pool.clear()).await?;
         Ok(ids.len() - passed_over.len())
     }
 
@@ -75,13 +80,13 @@ impl Node {
     }
 
     /// Returns the ids of the jobs that are locked or gone.
-    async fn reroute(&self, ids: &[i64], edit: fn(&mut Progress)) -> store::Result<Vec<i64>> {
+    async fn reroute(&self, ids: &[i64], edit: impl Fn(&mut JobRow)) -> store::Result<Vec<i64>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let change = |mut row: JobRow| {
             let version = row.version();
-            edit(&mut row.progress);
+            edit(&mut row);
             let write =
                 Write::Update { progress: row.progress, definition: None, payload: None, kept: None, runs: Vec::new() };
             Change { version, write }
@@ -100,6 +105,6 @@ impl Node {
     }
 }
 
-fn wake_now(progress: &mut Progress) {
-    progress.wake_at = Some(0);
+fn wake_now(row: &mut JobRow) {
+    row.progress.wake_at = Some(0);
 }

@@ -170,3 +170,24 @@ fn a_node_that_cannot_write_as_it_leaves_still_gives_up_its_runs() {
         heir.shutdown().await;
     });
 }
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn an_orphan_that_is_repaired_during_a_sweep_is_not_set_aside() {
+    in_real_time(Kind::Sqlite, async |site| {
+        let (leaving, node) = (site.node().await, site.node().await);
+        let pool = sqlx::SqlitePool::connect(&site.db.url).await.unwrap();
+        sleep(Duration::from_millis(300)).await;
+        // The next renewal shows that a node has left. The sweep then finds the orphan, and waits for the lock.
+        leaving.shutdown().await;
+        site.db.sql("INSERT INTO scheduled_jobs (name, task, schedule) VALUES ('typo', 'gatd', 'after 0s')").await;
+        let mut operator = pool.begin_with("BEGIN IMMEDIATE").await.unwrap();
+        let repair = format!("UPDATE {}jobs SET task = 'gated'", site.db.prefix);
+        sqlx::raw_sql(sqlx::AssertSqlSafe(repair)).execute(&mut *operator).await.unwrap();
+        sleep(Duration::from_secs(3)).await;
+        operator.commit().await.unwrap();
+        site.gate.0.add_permits(1);
+        finished(&node, "typo").await;
+        node.shutdown().await;
+    });
+}
