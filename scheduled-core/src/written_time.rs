@@ -52,7 +52,7 @@ impl WrittenTime {
 }
 
 /// Abbreviations other than `UTC` are left to be refused: the zone `EST` is an hour off New York all summer.
-fn split_zone(text: &str) -> (&str, Option<&str>) {
+pub(crate) fn split_zone(text: &str) -> (&str, Option<&str>) {
     match text.rsplit_once(' ') {
         Some((time, name)) if name.eq_ignore_ascii_case("UTC") || (name.contains('/') && !name.contains('[')) => {
             (time.strip_suffix(" in").unwrap_or(time), Some(name))

@@ -56,6 +56,10 @@ pub(crate) fn cron_in(expression: &str, dialect: Option<Dialect>) -> Result<Sche
     Ok(match (words::trim(expression), dialect) {
         ("-", _) => off(),
         (word, _) if word.eq_ignore_ascii_case("@reboot") => Kind::Reboot.into(),
+        _ if expression.contains("${") => {
+            let fix = "only the attribute does that by itself, so in code call `resolve_placeholders` first";
+            return Err(SpecError::new(format!("the expression has a placeholder that is not filled in; {fix}")));
+        }
         (_, Some(dialect)) => Cron::parse_as(expression, dialect)?.into(),
         (_, None) => expression.parse::<Cron>()?.into(),
     })

@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use super::{Kind, Schedule};
-use crate::written_time::WrittenTime;
+use crate::written_time::{WrittenTime, split_zone};
 use crate::{Cron, SpecError, duration, trigger, words, zone};
 
 impl fmt::Display for Schedule {
@@ -60,15 +60,18 @@ impl Schedule {
         let text = words::single_spaced(words::bounded("the schedule", text)?);
         let (text, zone) = split_at_word(&text, " in ");
         let (text, delay) = split_at_word(text, " after ");
-        let (kind, value) = text.split_once(' ').unwrap_or((text, ""));
+        // "fixed rate" is two words.
+        let start = if text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("fixed ")) { 6 } else { 0 };
+        let (kind, value) =
+            text[start..].find(' ').map_or((text, ""), |at| (&text[..start + at], &text[start + at + 1..]));
         let (zone, length) = (zone.map(zone::find), |text| duration::parse(text, unit));
-        let mut schedule = match kind.to_ascii_lowercase().replace('-', "_").as_str() {
+        let mut schedule = match kind.to_ascii_lowercase().replace(['-', ' '], "_").as_str() {
             "cron" => cron(value)?,
             "fixed_rate" => trigger::fixed_rate(length(value)?),
             "fixed_delay" => trigger::fixed_delay(length(value)?),
             "after" => trigger::after(length(value)?),
             "at" => trigger::at(instant(value, zone.clone().transpose()?.as_ref().or(job_zone))?),
-            "every" | "each" => on_days(value).map_or_else(|| interval(value), Ok)?,
+            "every" | "each" => on_days(value).unwrap_or_else(|| interval(value))?,
             _ => cron(text)?,
         };
         if let Some(delay) = delay {
@@ -106,12 +109,15 @@ pub(crate) fn instant(text: &str, zone: Option<&TimeZone>) -> Result<Timestamp, 
     })
 }
 
-/// `day at 09:00` or `Friday at 12:00`.
-fn on_days(text: &str) -> Option<Schedule> {
+/// `day at 09:00` or `Friday at 12:00 Europe/Berlin`.
+fn on_days(text: &str) -> Option<Result<Schedule, SpecError>> {
     let (day, time) = split_at_word(text, " at ");
-    let time = Time::strptime("%H:%M", time?).or_else(|_| Time::strptime("%T", time.unwrap_or_default())).ok()?;
+    let (time, zone) = split_zone(time?);
+    let time = Time::strptime("%H:%M", time).or_else(|_| Time::strptime("%T", time)).ok()?;
     let weekday = || ["%A", "%a"].iter().find_map(|format| BrokenDownTime::parse(format, day).ok()?.weekday());
-    Some(if day.eq_ignore_ascii_case("day") { trigger::daily(time) } else { trigger::weekly(weekday()?, time) })
+    let schedule =
+        if day.eq_ignore_ascii_case("day") { trigger::daily(time) } else { trigger::weekly(weekday()?, time) };
+    Some(zone.into_iter().try_fold(schedule, Schedule::in_zone))
 }
 
 fn interval(text: &str) -> Result<Schedule, SpecError> {
