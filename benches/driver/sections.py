@@ -198,7 +198,8 @@ def postgres():
 
 @section(STORE)
 def cluster():
-    return verbatim(output(with_databases([binary("examples/measure"), "latency", "idle", "takeover", "million"])))
+    parts = ["orders", "latency", "idle", "takeover", "million"]
+    return verbatim(output(with_databases([binary("examples/measure"), *parts])))
 
 
 @section(STORE)

@@ -23,15 +23,21 @@ pub(crate) struct Tally {
     pub(crate) lateness: Mutex<Vec<Duration>>,
 }
 
+impl Tally {
+    pub(crate) fn count(&self) {
+        self.runs.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
 #[task]
 async fn nothing(tally: &Tally) {
-    tally.runs.fetch_add(1, Ordering::Relaxed);
+    tally.count();
 }
 
 #[task]
 async fn timed(tally: &Tally, cx: JobContext) {
     tally.lateness.lock().unwrap().push(Timestamp::now().duration_since(cx.scheduled_at()).unsigned_abs());
-    tally.runs.fetch_add(1, Ordering::Relaxed);
+    tally.count();
 }
 
 impl Bench {

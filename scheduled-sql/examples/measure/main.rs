@@ -4,10 +4,11 @@
 //! .ci/databases cargo run --release -p scheduled-sql --features postgres --example measure [-- PART.. URL]
 //! ```
 //!
-//! The parts are `recurring`, `draining`, `latency`, `idle`, `takeover`, `listing` and `million`, and all run by default.
+//! The parts are `recurring`, `draining`, `orders`, `latency`, `idle`, `takeover`, `listing` and `million`. All run by default.
 //! The URL is that of `.ci/databases`' PostgreSQL by default. Each part makes tables of its own, and drops them.
 
 mod bench;
+mod orders;
 mod rates;
 mod times;
 
@@ -24,6 +25,9 @@ async fn main() -> anyhow::Result<()> {
     }
     if wants("draining") {
         rates::draining(&url).await?;
+    }
+    if wants("orders") {
+        orders::orders(&url).await?;
     }
     if wants("latency") {
         times::latency(&url).await?;

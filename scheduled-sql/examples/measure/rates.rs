@@ -14,7 +14,7 @@ const ONE_SHOTS: usize = 200_000;
 
 /// Lets the nodes out of standby, and times them until every run's completion is written.
 #[expect(clippy::cast_precision_loss)]
-async fn rate(bench: &mut Bench, nodes: &[Scheduler], runs: usize) -> Result<f64> {
+pub(crate) async fn rate(bench: &mut Bench, nodes: &[Scheduler], runs: usize) -> Result<f64> {
     let began = Instant::now();
     nodes.iter().for_each(Scheduler::activate);
     bench.until_runs(runs).await;
