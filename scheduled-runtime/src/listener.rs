@@ -30,7 +30,8 @@ pub enum JobEvent<'a> {
         /// How long it took.
         duration: Duration,
     },
-    /// Occurrences were dropped by the overlap policy, a pause, or [`skip_if`](crate::Builder::skip_if).
+    /// Occurrences were dropped by the overlap policy or [`skip_if`](crate::Builder::skip_if), or were waiting when a
+    /// pause began.
     #[non_exhaustive]
     Skipped {
         /// The job's name.

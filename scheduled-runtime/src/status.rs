@@ -201,7 +201,7 @@ impl JobStatus {
         self.rules.failures()
     }
 
-    /// How many occurrences were dropped by the overlap policy, a pause, or `skip_if`.
+    /// How many occurrences were dropped by the overlap policy or `skip_if`, or were waiting when a pause began.
     #[must_use]
     pub fn skipped(&self) -> u64 {
         self.rules.skipped()

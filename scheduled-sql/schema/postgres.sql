@@ -1,5 +1,5 @@
--- A claim adds an entry to each index, so those on `id` and `name` leave room for one.
 CREATE TABLE IF NOT EXISTS {prefix}jobs (
+    -- A claim adds an entry to each index, so those on `id` and `name` leave room for one.
     id                BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY WITH (fillfactor = 50),
     revision          BIGINT NOT NULL DEFAULT 1,
     format            BIGINT NOT NULL DEFAULT 1,

@@ -13,6 +13,7 @@ use crate::presence::Presence;
 use crate::statement::Tables;
 use crate::{Database, Error, SqlStore};
 
+const CONNECTIONS_FOR_JOBS: u32 = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// With the longest name of an index, this stays within PostgreSQL's 63 bytes.
 const MAX_PREFIX_BYTES: usize = 32;
@@ -72,7 +73,8 @@ impl Builder {
     /// As there, or the prefix is not valid.
     pub async fn connect_pool<DB: Backend>(self, pool: Pool<DB>) -> Result<SqlStore, Error> {
         let tables = self.tables(DB::DATABASE)?;
-        on_store_thread(open(tables, pool)).await
+        let half = pool.options().get_max_connections().div_ceil(2);
+        on_store_thread(open(tables, pool, half)).await
     }
 
     /// The SQL that makes the store's tables, for those who migrate by hand.
@@ -103,7 +105,8 @@ impl Builder {
             let failed = DB::cannot_connect(&options);
             let answer = probe.await.map_err(|_| Error::new(format!("{failed}: no answer in {CONNECT_TIMEOUT:?}")))?;
             answer.map_err(|error| Error::caused(failed, error))?;
-            open(tables, PoolOptions::<DB>::new().connect_lazy_with(options)).await
+            let pool = PoolOptions::<DB>::new().max_connections(CONNECTIONS_FOR_JOBS).connect_lazy_with(options);
+            open(tables, pool, CONNECTIONS_FOR_JOBS).await
         })
         .await
     }
@@ -121,7 +124,7 @@ impl Builder {
     }
 }
 
-async fn open<DB: Backend>(tables: Tables, pool: Pool<DB>) -> Result<SqlStore, Error> {
+async fn open<DB: Backend>(tables: Tables, pool: Pool<DB>, connections_for_jobs: u32) -> Result<SqlStore, Error> {
     let source = Arc::new(Pools::beside(pool));
     let prepare = async {
         let presence = if DB::DATABASE == Database::Sqlite { Some(presence(&tables, &*source).await?) } else { None };
@@ -130,7 +133,7 @@ async fn open<DB: Backend>(tables: Tables, pool: Pool<DB>) -> Result<SqlStore, E
     };
     let presence =
         prepare.await.map_err(|error| Error::caused(format!("cannot open the store in {}", DB::NAME), error))?;
-    Ok(SqlStore { tables, source, presence })
+    Ok(SqlStore { tables, source, presence, connections_for_jobs })
 }
 
 async fn presence(tables: &Tables, source: &dyn Source) -> StoreResult<Presence> {

@@ -34,7 +34,8 @@ use crate::trouble::{BusyWait, has_stale_snapshot};
 ///
 /// async fn pay(scheduler: &Scheduler, pool: &sqlx::SqlitePool, id: i64) -> anyhow::Result<()> {
 ///     let mut tx = pool.begin().await?;
-///     sqlx::query("UPDATE orders SET paid = TRUE WHERE id = ?").bind(id).execute(&mut *tx).await?;
+///     let open = sqlx::query("UPDATE orders SET paid = TRUE WHERE id = ? AND NOT paid").bind(id).execute(&mut *tx).await?;
+///     anyhow::ensure!(open.rows_affected() == 1, "the order is paid already, or has timed out");
 ///     scheduler.remove_in(&mut tx, format!("order-{id}")).await?;
 ///     Ok(tx.commit().await?)
 /// }

@@ -23,6 +23,7 @@ pub struct SqlStore {
     pub(crate) tables: Tables,
     pub(crate) source: Arc<dyn Source>,
     pub(crate) presence: Option<Arc<Presence>>,
+    pub(crate) connections_for_jobs: u32,
 }
 
 impl SqlStore {
@@ -74,6 +75,11 @@ impl Store for SqlStore {
 
     fn claims_at_once(&self) -> usize {
         self.tables.pick(1, CLAIMS_AT_ONCE, CLAIMS_AT_ONCE)
+    }
+
+    fn transactions_at_once(&self) -> usize {
+        let connections = self.connections_for_jobs.try_into().unwrap_or(usize::MAX);
+        self.tables.pick(1, connections, connections)
     }
 
     fn trouble(&self, error: &StoreError) -> Trouble {

@@ -27,7 +27,7 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 ///
 /// #[scheduled(cron = "0 0 1 1 * *", scope = "cluster", name = "invoices")]
 /// async fn bill(mut tx: Transaction<Sqlite>, cx: JobContext) -> Result<(), sqlx::Error> {
-///     let month = cx.scheduled_at().strftime("%Y-%m").to_string();
+///     let month = cx.scheduled_at_local().strftime("%Y-%m").to_string();
 ///     sqlx::query("INSERT INTO invoices (month) VALUES (?)").bind(month).execute(&mut *tx).await?;
 ///     Ok(())
 /// }
@@ -36,8 +36,11 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 /// Return the error of a query that fails: after a deadlock MySQL rolls back, and commits each later statement by itself.
 /// An attempt whose transaction has ended like that fails, and is not retried.
 ///
-/// It holds a connection for the whole attempt. On SQLite it also holds the only write lock, so other stored jobs wait
-/// for it, and so would a call such as `add` from the job itself: use [`SchedulerExt`](crate::SchedulerExt) there.
+/// It holds a connection for the whole attempt, so a job that names no pool runs on `"transactions"`, which admits only
+/// as many runs as there are connections for.
+///
+/// On SQLite it holds the only write lock, so other stored jobs wait for it, and so would a call such as `add` from the
+/// job itself: use [`SchedulerExt`](crate::SchedulerExt) there.
 pub struct Transaction<DB: Backend> {
     /// `None` only while it is being opened or dropped.
     open: Option<sqlx::Transaction<'static, DB>>,

@@ -71,6 +71,6 @@ async fn health_fails_while_the_node_can_read_but_has_no_lease() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
-        tokio::time::timeout(Duration::from_secs(60), follows).await.expect(change);
+        tokio::time::timeout(Duration::from_mins(1), follows).await.expect(change);
     }
 }

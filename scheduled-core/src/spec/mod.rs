@@ -9,6 +9,8 @@ mod settings;
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+
 pub use bound::Bound;
 pub use declaration::{Declaration, Mistake, Setting, Value};
 pub use key::Key;
@@ -60,6 +62,11 @@ impl Spec {
         Ok(Self { triggers, options: self.options.clone() })
     }
 
+    /// Puts the job on this pool, unless it names one.
+    pub fn default_to_pool(&mut self, pool: &str) {
+        Arc::make_mut(self.options.get_or_insert_default()).pool.get_or_insert_with(|| pool.to_owned());
+    }
+
     /// The same job, once this much of each `initial_delay` has passed.
     pub(crate) fn with_delays_served(&self, served: std::time::Duration) -> Self {
         let shorten = |trigger: &Schedule| match trigger.delay() {
@@ -106,6 +113,13 @@ impl Spec {
         } else if self.options.is_some() {
             latest.clone_from(&self.options);
         }
+    }
+
+    /// The zone that the first trigger is read in, unless that is left to the scheduler.
+    #[inline]
+    #[must_use]
+    pub fn zone(&self) -> Option<&TimeZone> {
+        self.triggers.first().and_then(Schedule::zone).or(self.options().zone.as_ref())
     }
 
     /// The overlap policy in force.

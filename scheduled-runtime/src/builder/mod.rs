@@ -125,6 +125,8 @@ impl Builder {
     }
 
     /// Adds a predicate that is asked before each run's first attempt. If it answers `true`, the run is skipped.
+    ///
+    /// It is not made up for, even if it is a one-shot's. To put runs off, use [`standby`](crate::Scheduler::standby).
     pub fn skip_if(mut self, predicate: impl Fn(&JobContext) -> bool + Send + Sync + 'static) -> Self {
         self.observers.skip_if.push(Box::new(predicate));
         self

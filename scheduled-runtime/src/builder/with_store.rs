@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use scheduled_core::spec::{self, Key};
 
-use super::Builder;
 use super::starting::log_schedule;
-use crate::cluster::Cluster;
+use super::{Builder, DEFAULT_QUEUE};
+use crate::cluster::{Cluster, TRANSACTION_POOL};
 use crate::declare::Annotated;
+use crate::engine::{Config, PoolConfig};
 use crate::store::Store;
 use crate::{Error, Scheduler, Scope};
 
@@ -68,6 +69,19 @@ impl Builder {
         self
     }
 
+    /// Without a pool of their own, a backlog of jobs that take the store's transaction would use up the program's
+    /// connections, and then their timeouts in waiting for one.
+    pub(super) fn add_transaction_pool(&self, annotated: &[Annotated], config: &mut Config) {
+        let is_needed =
+            annotated.iter().any(|job| job.store_need.is_some()) || self.declarations.has_task_with_store_need();
+        if let Some(store) =
+            self.store.as_ref().filter(|_| is_needed && config.find_pool(Some(TRANSACTION_POOL)).is_err())
+        {
+            let (name, size) = (TRANSACTION_POOL.to_owned(), store.transactions_at_once());
+            config.pools.push(PoolConfig { name, size, queue: DEFAULT_QUEUE });
+        }
+    }
+
     /// Takes the jobs that belong in the store out of `annotated`.
     pub(super) fn cluster(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Option<Cluster> {
         let store = self.store.clone();
@@ -86,8 +100,9 @@ impl Builder {
         let check = |Annotated { job, name, location, .. }| {
             job.check().map_err(|error| problems.push(format!("{location}: job {name:?}: {error}"))).ok()
         };
+        let borrowers = stored.iter().filter(|job| job.store_need.is_some()).map(|job| job.name.clone()).collect();
         let jobs = stored.into_iter().filter_map(check).collect();
-        Some(Cluster::new(store, self.cluster.clone(), jobs, self.declarations.task_names()))
+        Some(Cluster::new(store, self.cluster.clone(), jobs, borrowers, self.declarations.task_names()))
     }
 
     fn take_stored(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Vec<Annotated> {

@@ -7,7 +7,7 @@ use super::memory::{Claim, Memory, outcome_word};
 use super::plan::Plan;
 use super::store::{Definition, FORMAT, JobRow, Micros, RunRow};
 use super::time::{micros, moment};
-use super::{Node, lock};
+use super::{Node, TRANSACTION_POOL, lock};
 use crate::engine::DEFAULT_POOL;
 use crate::{Error, ErrorKind, RunResult};
 
@@ -116,6 +116,9 @@ impl StoredJob {
         if self.is_broken() {
             return;
         }
+        if self.takes_transaction(node) {
+            self.plan.spec.default_to_pool(TRANSACTION_POOL);
+        }
         if is_new {
             (self.memory.key, self.memory.stored_at) = (new_key(), self.now);
         }
@@ -138,6 +141,14 @@ impl StoredJob {
             self.step(Event::Resume, node);
         }
         self.copy_for_listings();
+    }
+
+    /// Asked of the code rather than stored, so that it also holds for rows from before the function took one.
+    fn takes_transaction(&self, node: &Node) -> bool {
+        match &self.row.definition.task {
+            Some(task) => node.scheduler.0.declarations.task(task).is_some_and(|task| task.store_need.is_some()),
+            None => node.borrowers.contains(&self.row.name),
+        }
     }
 
     /// A job whose past lies hours ahead was stepped by a clock that has since been set right.

@@ -40,6 +40,7 @@ mod transacting;
 mod turns;
 mod upkeep;
 
+use std::collections::HashSet;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -58,6 +59,8 @@ use crate::log::must_see;
 use crate::mutex::lock;
 use crate::{Error, ErrorKind, Reply, Scheduler, Scope};
 
+/// Where a job that takes the store's transaction runs, unless it names a pool.
+pub(crate) const TRANSACTION_POOL: &str = "transactions";
 /// How long to wait before trying the database again.
 const RETRY: Duration = Duration::from_millis(250);
 /// The least time that a call to the database gets, however short the lease.
@@ -86,6 +89,8 @@ pub(crate) struct Cluster {
     name: Arc<String>,
     settings: Settings,
     declared: declarations::Declared,
+    /// The declared jobs that take the store's transaction.
+    borrowers: HashSet<String>,
     handlers: Handlers,
     plans: Mutex<plan::Plans>,
     lease: lease::Lease,
@@ -100,7 +105,13 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) fn new(store: Arc<dyn Store>, settings: Settings, jobs: Vec<Checked>, tasks: Vec<String>) -> Self {
+    pub(crate) fn new(
+        store: Arc<dyn Store>,
+        settings: Settings,
+        jobs: Vec<Checked>,
+        borrowers: HashSet<String>,
+        tasks: Vec<String>,
+    ) -> Self {
         let declared = declarations::Declared::new(jobs);
         let host = || format!("{}-{}", gethostname::gethostname().display(), std::process::id());
         Self {
@@ -109,6 +120,7 @@ impl Cluster {
             settings,
             handlers: Handlers { tasks, jobs: declared.names() },
             declared,
+            borrowers,
             plans: Mutex::default(),
             lease: lease::Lease::default(),
             agenda: agenda::Agenda::default(),

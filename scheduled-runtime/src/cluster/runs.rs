@@ -82,9 +82,9 @@ impl Node {
         let (id, key, options) = (job.row.id, job.memory.key, job.plan.spec.options());
         let (priority, timeout, has_retry) = (options.priority, options.timeout, options.retries_after(run.attempt));
         let pool = self.pool_index(job.pool()).expect("it was claimed for one of this node's pools");
-        let node = self.clone();
+        let (node, zone) = (self.clone(), Some(job.plan.spec.zone().unwrap_or(&job.plan.zone).clone()));
         let done = Box::new(move |report| node.end_run(job, claim, ticket, report));
-        (id, claim, Guest { code, key, run, pool, priority, timeout, has_retry, done })
+        (id, claim, Guest { code, key, run, zone, pool, priority, timeout, has_retry, done })
     }
 
     fn end_run(&self, job: Box<StoredJob>, claim: Claim, ticket: Arc<Ticket>, report: Option<Report>) {

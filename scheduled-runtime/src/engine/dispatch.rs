@@ -47,7 +47,8 @@ impl Engine {
             if let Tenant::Guest(guest) = &self.slots[slot].tenant {
                 self.submitted[usize::from(pool)] -= usize::from(guest.is_submitted());
                 let (code, key, run, has_retry) = (guest.code.clone(), guest.key, guest.run, guest.has_retry);
-                let order = Order { code, id, key, run, pool, deadline: now.tick_after(guest.timeout), has_retry };
+                let (zone, deadline) = (guest.zone.clone(), now.tick_after(guest.timeout));
+                let order = Order { code, id, key, run, zone, pool, deadline, has_retry };
                 return Some(self.begin(Attempt::of(order, scheduler, ended, now)));
             }
             self.hold_if_in_standby(slot, now);
@@ -56,7 +57,8 @@ impl Engine {
             {
                 let (key, options) = (self.config.key_of(id), entry.spec.options());
                 let (deadline, has_retry) = (now.tick_after(options.timeout), options.retries_after(run.attempt));
-                let order = Order { code: entry.code.clone(), id, key, run, pool, deadline, has_retry };
+                let (code, zone) = (entry.code.clone(), entry.spec.zone().cloned());
+                let order = Order { code, id, key, run, zone, pool, deadline, has_retry };
                 return Some(self.begin(Attempt::of(order, scheduler, ended, now)));
             }
         }

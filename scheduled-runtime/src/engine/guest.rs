@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use scheduled_core::rules::Run;
 
 use super::slots::Tenant;
@@ -17,6 +18,7 @@ pub(crate) struct Guest {
     /// The first half of its run id.
     pub(crate) key: u64,
     pub(crate) run: Run,
+    pub(crate) zone: Option<TimeZone>,
     pub(crate) pool: PoolIndex,
     pub(crate) priority: i32,
     pub(crate) timeout: Option<Duration>,

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Once, OnceLock};
 
+use jiff::tz::TimeZone;
 use scheduled_core::rules::{Outcome, Run};
 use tokio::sync::Notify;
 
@@ -19,6 +20,8 @@ pub(crate) struct Order {
     /// The first half of its run id.
     pub(crate) key: u64,
     pub(crate) run: Run,
+    /// `None` for the scheduler's.
+    pub(crate) zone: Option<TimeZone>,
     pub(crate) pool: PoolIndex,
     pub(crate) deadline: Option<Tick>,
     /// Whether a failure would be retried.

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 
 use crate::engine::Command;
 use crate::executor::Attempt;
@@ -37,6 +37,15 @@ impl JobContext {
     #[must_use]
     pub fn scheduled_at(&self) -> Timestamp {
         self.0.run.scheduled_at.timestamp()
+    }
+
+    /// The same on the clocks of the job's zone. Take a day or a month from this: a [`Timestamp`] prints in UTC.
+    ///
+    /// Where triggers have zones of their own, it is the first one's.
+    #[must_use]
+    pub fn scheduled_at_local(&self) -> ZonedDateTime {
+        let zone = self.0.zone.as_ref().unwrap_or(&self.0.scheduler.0.config.zone);
+        self.scheduled_at().to_zoned_datetime(zone.clone())
     }
 
     /// When this attempt started.

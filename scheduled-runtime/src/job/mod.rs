@@ -131,7 +131,8 @@ impl Job {
     }
 
     /// Sets an option from text, as the attribute would read it, such as `("timeout", "90s")` from a configuration
-    /// file. For triggers, parse a [`Schedule`](crate::Schedule).
+    /// file. For triggers, parse a [`Schedule`](crate::Schedule). For `${KEY}`, call
+    /// [`resolve_placeholders`](crate::Scheduler::resolve_placeholders) first.
     pub fn option(mut self, key: &str, value: &str) -> Self {
         let set = |options: &mut Options| options.set(key.parse::<Key>()?, value, Duration::from_millis(1));
         let result: Result<(), SpecError> = set(Arc::make_mut(self.options.get_or_insert_default()));

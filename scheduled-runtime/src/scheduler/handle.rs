@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::cluster::{Address, Node, Ticket};
 use crate::engine::{Command, JobId, Target};
 use crate::job::Code;
-use crate::{JobStatus, Reply, Scheduler, Trigger};
+use crate::{JobStatus, Reply, Schedule, Scheduler, Trigger};
 
 /// Controls one job. Dropping it stops nothing.
 ///
@@ -55,7 +55,17 @@ impl JobHandle {
 
     /// See [`Scheduler::reschedule`].
     pub fn reschedule(&self, trigger: impl Trigger) -> Reply<()> {
-        self.command(&Command::Reschedule([trigger.into_schedule()].into()))
+        self.set_triggers([trigger.into_schedule()])
+    }
+
+    /// See [`Scheduler::set_triggers`].
+    pub fn set_triggers(&self, triggers: impl IntoIterator<Item = Schedule>) -> Reply<()> {
+        self.command(&Command::Reschedule(triggers.into_iter().collect()))
+    }
+
+    /// See [`Scheduler::reset`].
+    pub fn reset(&self) -> Reply<()> {
+        self.command(&Command::Reset)
     }
 
     /// See [`Scheduler::status`].

@@ -104,8 +104,17 @@ impl Pool {
         let queued = self.scheduler.with_engine(|engine, now| {
             engine.admits_closure(self.index)?;
             let (code, run, done) = (code.clone(), Run::first(now.wall), Box::new(|ended| _ = report.send(ended)));
-            let guest =
-                Guest { code, key: 0, run, pool: self.index, priority: 0, timeout: None, has_retry: false, done };
+            let guest = Guest {
+                code,
+                key: 0,
+                run,
+                zone: None,
+                pool: self.index,
+                priority: 0,
+                timeout: None,
+                has_retry: false,
+                done,
+            };
             engine.invite(guest, now);
             Ok(())
         });

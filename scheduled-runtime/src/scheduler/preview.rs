@@ -46,8 +46,7 @@ impl Preview {
     /// The zone that its first trigger is read in.
     #[must_use]
     pub fn zone(&self) -> &TimeZone {
-        let own = self.spec.triggers().first().and_then(Schedule::zone);
-        own.or(self.spec.options().zone.as_ref()).unwrap_or(&self.default_zone)
+        self.spec.zone().unwrap_or(&self.default_zone)
     }
 
     /// Its occurrences, with every run taken to be instant. A custom trigger is not asked, and gives none.

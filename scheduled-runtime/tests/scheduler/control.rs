@@ -89,6 +89,17 @@ async fn a_pause_drops_the_queued_run_but_loses_no_one_shot() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_handle_sets_several_triggers_and_resets_them() {
+    let sim = Sim::new();
+    let handle = sim.scheduler.add(sim.job().trigger(cron("50 * * * * *"))).await.unwrap();
+    handle.set_triggers([cron("10 * * * * *"), cron("20 * * * * *")]).await.unwrap();
+    sim.until(60).await;
+    handle.reset().await.unwrap();
+    sim.until(120).await;
+    assert_eq!(sim.starts(), [10, 20, 110]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn reschedule_replaces_all_triggers_keeps_the_zone_and_can_be_reset() {
     let sim = Sim::new();
     sim.add(sim.job().trigger(cron("0 0 10 * * *")).trigger(cron("0 0 11 * * *")).zone("Asia/Tokyo"));

@@ -4,7 +4,7 @@ use scheduled_runtime::jiff::civil::{Weekday, date, time};
 use scheduled_runtime::jiff::{Timestamp, ToSpan};
 use scheduled_runtime::{Calendar, ErrorKind, Job, JobState, Overlap, Schedule, trigger};
 
-use crate::support::{DAY, HOUR, Sim, cron, rate, secs};
+use crate::support::{DAY, HOUR, Shared, Sim, cron, rate, secs};
 
 async fn starts(until: u64, job: impl FnOnce(&Sim) -> Job) -> Vec<u64> {
     let sim = Sim::new();
@@ -263,4 +263,22 @@ async fn jitter_stops_short_of_closed_hours_and_is_no_reason_to_run_on_start() {
         sim.starts().iter().map(|start| start / HOUR).collect::<Vec<_>>(),
         (0..20).map(|day| day * 24).collect::<Vec<_>>()
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_knows_its_local_time_wherever_the_zone_was_given() {
+    let (sim, seen) = (Sim::with(|builder| builder.zone("Europe/Berlin")), Shared::new());
+    let job = || {
+        let seen = seen.clone();
+        Job::new(move |cx| {
+            seen.push(cx.scheduled_at_local().strftime("%F %R %Q").to_string());
+            async { Ok(()) }
+        })
+    };
+    sim.add(job().trigger(cron("0 1 1 4 *")));
+    sim.add(job().trigger(cron("0 1 1 4 *")).zone("Asia/Tokyo"));
+    sim.add(job().trigger(cron("0 1 1 4 *").in_zone("Pacific/Auckland").unwrap()).zone("Asia/Tokyo"));
+    sim.until(32 * DAY).await;
+    let zones = ["Pacific/Auckland", "Asia/Tokyo", "Europe/Berlin"];
+    assert_eq!(seen.get(), zones.map(|zone| format!("2027-04-01 01:00 {zone}")));
 }

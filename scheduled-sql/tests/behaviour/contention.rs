@@ -10,7 +10,27 @@ use crate::site::{Site, finished, in_real_time};
 use crate::support::{Db, Kind, on_each_database};
 use crate::world::{eventually, job, trigger};
 
-on_each_database!(crate::site::in_real_time: a_burst_of_calls_waits_its_turn);
+on_each_database!(crate::site::in_real_time:
+    a_burst_of_calls_waits_its_turn,
+    transactions_wait_in_the_store_and_not_in_their_timeouts,
+);
+
+async fn transactions_wait_in_the_store_and_not_in_their_timeouts(site: &Site) {
+    let node = site.node().await;
+    let connections = if site.db.kind == Kind::Sqlite { 1 } else { 10 };
+    let pool = node.pool("transactions").unwrap();
+    assert_eq!(pool.size(), connections);
+    node.add_all((0..30).map(|n| site.steps(&format!("job-{n}"), &["pay", "wait"]))).await.unwrap();
+    let started = || (0..30).filter(|n| !site.log.of(&format!("job-{n}")).is_empty()).count();
+    eventually(async || started() == connections).await;
+    let claimed = site.db.sql("SELECT count(*) FROM scheduled_jobs WHERE status = 'running'").await;
+    assert_eq!((claimed, pool.active()), (vec![i64::try_from(connections).unwrap()], connections));
+    assert_eq!(node.status("job-29").await.unwrap().pool(), "transactions");
+
+    site.gate.0.add_permits(30);
+    eventually(async || site.paid().await == 30).await;
+    node.shutdown().await;
+}
 
 async fn a_burst_of_calls_waits_its_turn(site: &Site) {
     let node = site.node().await;

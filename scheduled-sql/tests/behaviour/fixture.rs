@@ -89,7 +89,10 @@ fn a_node_tells_its_abilities_in_the_same_words() {
         let store = world.db().open().await.unwrap();
         let nodes = on_store_thread(async move { store.nodes().await }).await.unwrap();
         let told: Value = nodes[0].abilities.parse().unwrap();
-        assert_eq!((&told["jobs"], &told["pools"]), (&json!({"billing::invoices": 1}), &json!(["default"])));
+        assert_eq!(
+            (&told["jobs"], &told["pools"]),
+            (&json!({"billing::invoices": 1}), &json!(["default", "transactions"]))
+        );
         assert!(told["format"].as_i64() >= Some(1) && told["tasks"].as_array().unwrap().contains(&json!("work")));
     });
 }

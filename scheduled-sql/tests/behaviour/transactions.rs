@@ -45,6 +45,7 @@ macro_rules! transactions {
             $(#[$ignore])?
             async fn writes_commit_with_the_attempt_that_succeeds() {
                 let (db, table, _, node) = start().await;
+                assert_eq!(node.pool("transactions").unwrap().size(), 1, "the program keeps half its connections");
                 node.add_all((0..8).map(|n| job(&table, &format!("first-{n}"), Some(&format!("second-{n}"))))).await.unwrap();
                 for n in 0..8 {
                     finished(&node, &format!("second-{n}")).await;

@@ -8,8 +8,7 @@ use crate::cluster::ticket::Loan;
 use crate::cluster::{Ticket, lock};
 use crate::{JobContext, ParameterSetup};
 
-const NOT_STORED: &str =
-    "only a stored job can take the store's transaction; give it `scope = \"cluster\"`, and start with a store";
+const NOT_STORED: &str = "only a stored job can take the store's transaction, so it needs both `scope = \"cluster\"` and `start_with(store)`";
 
 /// Says why a store will not do for a function's parameter.
 type StoreCheck = fn(&dyn Store) -> Result<(), String>;
@@ -19,6 +18,10 @@ type StoreCheck = fn(&dyn Store) -> Result<(), String>;
 pub(crate) struct Need(Option<StoreCheck>);
 
 impl Need {
+    pub(crate) fn is_some(self) -> bool {
+        self.0.is_some()
+    }
+
     /// `store` is `None` for a job in memory.
     pub(crate) fn check(self, store: Option<&dyn Store>) -> Result<(), String> {
         self.0.map_or(Ok(()), |check| check(store.ok_or(NOT_STORED)?))

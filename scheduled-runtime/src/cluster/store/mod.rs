@@ -73,6 +73,9 @@ pub trait Store: Any + Send + Sync {
     /// How many claims of one node it can work on side by side.
     fn claims_at_once(&self) -> usize;
 
+    /// How many runs can each have a transaction without waiting for one, or leaving the program none.
+    fn transactions_at_once(&self) -> usize;
+
     /// Sorts an error of this store or of one of its transactions.
     fn trouble(&self, error: &StoreError) -> Trouble;
 
