@@ -47,11 +47,9 @@ impl Builder {
                  dropped them: add `use the_crate as _;`. If there are none, call `.without_annotated_jobs()`."
             );
         }
-        #[cfg(feature = "store")]
-        let (mut annotated, mut config) = (annotated, config);
-        #[cfg(feature = "store")]
-        self.add_transaction_pool(&annotated, &mut config);
         check_names_and_pools(&annotated, &config, &mut problems);
+        #[cfg(feature = "store")]
+        let mut annotated = annotated;
         #[cfg(feature = "store")]
         let cluster = self.cluster(&mut annotated, &mut problems);
         let held: Vec<_> = annotated.iter().map(|job| (job.location.clone(), job.name.clone())).collect();

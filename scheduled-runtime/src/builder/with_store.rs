@@ -9,7 +9,7 @@ use super::starting::log_schedule;
 use super::{Builder, DEFAULT_QUEUE};
 use crate::cluster::{Cluster, TRANSACTION_POOL};
 use crate::declare::Annotated;
-use crate::engine::{Config, PoolConfig};
+use crate::engine::PoolConfig;
 use crate::store::Store;
 use crate::{Error, Scheduler, Scope};
 
@@ -25,6 +25,7 @@ impl Builder {
     /// Those of `start`, an annotated job has no `scope` and there is no [`default_scope`](Self::default_scope), or the
     /// store fails.
     pub async fn start_with(mut self, store: impl Store) -> Result<Scheduler, Error> {
+        self.add_transaction_pool(store.transactions_at_once());
         self.store = Some(Arc::new(store));
         let launch = self.prepare()?;
         let Some(node) = launch.scheduler().node() else { return launch.go() };
@@ -71,14 +72,11 @@ impl Builder {
 
     /// Without a pool of their own, a backlog of jobs that take the store's transaction would use up the program's
     /// connections, and then their timeouts in waiting for one.
-    pub(super) fn add_transaction_pool(&self, annotated: &[Annotated], config: &mut Config) {
-        let is_needed =
-            annotated.iter().any(|job| job.store_need.is_some()) || self.declarations.has_task_with_store_need();
-        if let Some(store) =
-            self.store.as_ref().filter(|_| is_needed && config.find_pool(Some(TRANSACTION_POOL)).is_err())
-        {
-            let (name, size) = (TRANSACTION_POOL.to_owned(), store.transactions_at_once());
-            config.pools.push(PoolConfig { name, size, queue: DEFAULT_QUEUE });
+    ///
+    /// A node with no such job has it too, to take back rows from when their function took one.
+    fn add_transaction_pool(&mut self, size: usize) {
+        if self.pools.iter().all(|pool| pool.name != TRANSACTION_POOL) {
+            self.pools.push(PoolConfig { name: TRANSACTION_POOL.to_owned(), size, queue: DEFAULT_QUEUE });
         }
     }
 

@@ -27,7 +27,7 @@ pub struct Pool {
 }
 
 impl Scheduler {
-    /// The pool with this name. There is always one named `"default"`.
+    /// The pool with this name. There is always one named `"default"`, and with a store one named `"transactions"`.
     ///
     /// # Errors
     ///

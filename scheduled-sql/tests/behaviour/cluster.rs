@@ -17,6 +17,7 @@ on_each_database!(crate::world::simulate:
     a_node_in_standby_claims_nothing,
     stored_jobs_get_their_turn_in_a_busy_pool,
     a_backlog_runs_once_in_order_and_takes_in_older_work,
+    a_job_whose_function_no_longer_takes_a_transaction_still_runs,
     a_run_that_never_began_is_not_lost_at_shutdown,
     nodes_are_listed_until_they_leave,
     random_calls_never_repeat_or_overlap_a_run,
@@ -122,6 +123,15 @@ async fn a_backlog_runs_once_in_order_and_takes_in_older_work(world: &World) {
     assert_eq!((starts.len(), [5, 15, 25, 35].map(count_at)), (900, [256, 256, 255, 133]));
     assert!(starts.iter().step_by(7).is_sorted());
     assert_eq!(world.starts("older"), [25]);
+}
+
+async fn a_job_whose_function_no_longer_takes_a_transaction_still_runs(world: &World) {
+    world.start(world.builder().standby(true)).await.add(job("tick", "*/10 * * * * *")).await.unwrap();
+    world.db().sql("UPDATE scheduled_jobs SET wake_pool = 'transactions', pool = 'transactions'").await;
+    let node = world.node().await;
+    world.until(20).await;
+    assert_eq!(world.starts("tick"), [10, 20]);
+    assert_eq!(node.status("tick").await.unwrap().pool(), "default");
 }
 
 async fn a_run_that_never_began_is_not_lost_at_shutdown(world: &World) {

@@ -99,11 +99,6 @@ impl Declarations {
     }
 
     #[cfg(feature = "store")]
-    pub(crate) fn has_task_with_store_need(&self) -> bool {
-        self.tasks.0.values().flatten().any(|task| task.store_need.is_some())
-    }
-
-    #[cfg(feature = "store")]
     pub(crate) fn task(&self, name: &str) -> Option<&TaskInfo> {
         self.tasks.0.get(name)?.as_ref().ok()
     }
