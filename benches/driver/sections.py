@@ -1,6 +1,7 @@
 """What is measured. Each section gives the text that stands under its name in docs/performance.md."""
 
 import re
+import shlex
 import statistics
 import tempfile
 import time
@@ -99,7 +100,7 @@ def kinds():
         ("100,000 one-shots", "once 100000 400 3", ["JDK, 1 thread", *TOKIO]),
         ("1,000 jobs with their own cron and zone", "cron 1000 1000 3", [*TOKIO, "Quartz", "tokio-cron-scheduler"]),
     ]:
-        own, others = ours(work, times=1), peers(work, names, 1)
+        own, others = ours(work), peers(work, names)
         rows += [
             compare(f"{label}, p99 lateness", "p99_ns", own, others),
             compare(f"{label}, CPU a run", "cpu_ns", own, others),
@@ -170,22 +171,30 @@ def verbatim(text):
     return f"```text\n{text.strip()}\n```"
 
 
+def rates(report, count):
+    found = re.findall(r'(?:: |"per_second": )([\d.]+)(?: runs a second|})', report)
+    if len(found) != count:
+        raise Failure(f"expected {count} rates in:\n{report}")
+    return [float(rate) for rate in found]
+
+
+def drain_by_turns(turns=5):
+    """The median rates of the default pool, the wide one and graphile_worker, after a turn that warms the server up."""
+    measure = binary("examples/measure")
+    programs = [[measure, "draining"], [measure, "draining-wide"], [binary("graphile")]]
+    # A checkpoint that one program has brought on would otherwise slow the next.
+    reset = ["psql", "-q", "-c", "DROP SCHEMA IF EXISTS graphile_worker CASCADE", "-c", "CHECKPOINT"]
+    turn = " && ".join(f'{shlex.join(map(str, step))} "$1"' for program in programs for step in (reset, program))
+    report = output(with_databases(["bash", "-c", " && ".join([turn] * (turns + 1)), "-"]))
+    found = rates(report, len(programs) * (turns + 1))[len(programs) :]
+    return [statistics.median(found[first :: len(programs)]) for first in range(len(programs))]
+
+
 @section(STORE, GRAPHILE, build_java)
 def postgres():
-    def measured(work):
-        report = output(with_databases([binary("examples/measure"), work]))
-        if len(rates := re.findall(r": (\d+) runs a second", report)) != 2:
-            raise Failure(f"expected two rates in:\n{report}")
-        return [{"per_second": float(rate)} for rate in rates]
-
-    def middle(results):
-        return {"per_second": statistics.median(result["per_second"] for result in results)} if all(results) else None
-
-    one_node, four_nodes = measured("recurring")
+    recurring = rates(output(with_databases([binary("examples/measure"), "recurring"])), 2)
     quartz = {"Quartz": figures(with_databases([*JAVA, "StoredQuartz"]), 1)}
-    # Both vary by a tenth from one server to the next, so they take turns.
-    turns = [(*measured("draining"), figures(with_databases([binary("graphile")]), 1)) for _ in range(5)]
-    default_pool, large_pool, peer = map(middle, zip(*turns))
+    one_node, four_nodes, default_pool, large_pool, peer = ({"per_second": r} for r in recurring + drain_by_turns())
     graphile = {"graphile_worker": peer}
     rows = [
         compare("Recurring runs on PostgreSQL", "per_second", one_node, quartz, 25),

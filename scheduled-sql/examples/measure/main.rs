@@ -4,7 +4,8 @@
 //! .ci/databases cargo run --release -p scheduled-sql --features postgres --example measure [-- PART.. URL]
 //! ```
 //!
-//! The parts are `recurring`, `draining`, `orders`, `latency`, `idle`, `takeover`, `listing` and `million`. All run by default.
+//! The parts are `recurring`, `draining`, `draining-wide`, `orders`, `latency`, `idle`, `takeover`, `listing` and
+//! `million`. All run by default.
 //! The URL is that of `.ci/databases`' PostgreSQL by default. Each part makes tables of its own, and drops them.
 
 mod bench;
@@ -24,7 +25,10 @@ async fn main() -> anyhow::Result<()> {
         rates::recurring(&url).await?;
     }
     if wants("draining") {
-        rates::draining(&url).await?;
+        rates::draining(&url, 256).await?;
+    }
+    if wants("draining-wide") {
+        rates::draining(&url, 4000).await?;
     }
     if wants("orders") {
         orders::orders(&url).await?;

@@ -47,17 +47,14 @@ pub(crate) async fn recurring(url: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) async fn draining(url: &str) -> Result<()> {
-    for pool in [256, 4000] {
-        let mut bench = Bench::new(url);
-        let node = bench.node(|builder| builder.standby(true).history(0).pool_size(pool)).await?;
-        let job = |number| Job::task("nothing").name(format!("job-{number}")).trigger(trigger::at(Timestamp::now()));
-        add(&node, ONE_SHOTS, job).await?;
-        let rate = rate(&mut bench, &[node], ONE_SHOTS).await?;
-        println!("draining one-shots, history off, pool of {pool}: {rate:.0} runs a second");
-        bench.clean_up().await?;
-    }
-    Ok(())
+pub(crate) async fn draining(url: &str, pool: usize) -> Result<()> {
+    let mut bench = Bench::new(url);
+    let node = bench.node(|builder| builder.standby(true).history(0).pool_size(pool)).await?;
+    let job = |number| Job::task("nothing").name(format!("job-{number}")).trigger(trigger::at(Timestamp::now()));
+    add(&node, ONE_SHOTS, job).await?;
+    let rate = rate(&mut bench, &[node], ONE_SHOTS).await?;
+    println!("draining one-shots, history off, pool of {pool}: {rate:.0} runs a second");
+    bench.clean_up().await
 }
 
 pub(crate) async fn beside_a_million(url: &str) -> Result<()> {
