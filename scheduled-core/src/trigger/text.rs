@@ -57,7 +57,12 @@ impl FromStr for Schedule {
 impl Schedule {
     /// Reads the text form. `job_zone` serves an `at` that names no zone, and bare numbers count `unit`s.
     pub(crate) fn read(text: &str, job_zone: Option<&TimeZone>, unit: Duration) -> Result<Self, SpecError> {
-        let text = words::single_spaced(words::bounded("the schedule", text)?);
+        let text = words::bounded("the schedule", text)?;
+        // A store reads this form for each of its one-shot jobs.
+        if let Some(Ok(instant)) = text.strip_prefix("at ").map(str::parse) {
+            return Ok(trigger::at(instant));
+        }
+        let text = words::single_spaced(text);
         let (text, zone) = split_at_word(&text, " in ");
         let (text, delay) = split_at_word(text, " after ");
         // "fixed rate" is two words.
@@ -100,12 +105,9 @@ fn cron(text: &str) -> Result<Schedule, SpecError> {
 
 /// `zone` serves a time that has no offset or zone of its own.
 pub(crate) fn instant(text: &str, zone: Option<&TimeZone>) -> Result<Timestamp, SpecError> {
-    // A store reads this form for each of its one-shot jobs.
-    text.parse().or_else(|_| {
-        WrittenTime::parse(text, Time::MIN)?.instant(zone).ok_or_else(|| {
-            let fix = "give the `zone`, or write \"2027-03-01 09:00 in Europe/Berlin\" or \"2027-03-01T09:00Z\"";
-            SpecError::new(format!("{text:?} is a different instant in each zone; {fix}"))
-        })
+    WrittenTime::parse(text, Time::MIN)?.instant(zone).ok_or_else(|| {
+        let fix = "give the `zone`, or write \"2027-03-01 09:00 in Europe/Berlin\" or \"2027-03-01T09:00Z\"";
+        SpecError::new(format!("{text:?} is a different instant in each zone; {fix}"))
     })
 }
 
