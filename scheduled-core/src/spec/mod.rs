@@ -148,12 +148,7 @@ impl Spec {
     #[must_use]
     pub fn describe(&self) -> String {
         let options = self.options();
-        let describe = |trigger: &Schedule| match &options.zone {
-            Some(zone) if trigger.zone().is_none() && trigger.reads_local_time() => {
-                trigger.clone().with_zone(zone.clone()).describe()
-            }
-            _ => trigger.describe(),
-        };
+        let describe = |trigger: &Schedule| trigger.in_job_zone(options.zone.as_ref()).describe();
         let triggers = self.triggers.iter().map(describe).collect::<Vec<_>>().join(", and ");
         let limits = [
             options.repeat.map(|count| if count == 1 { "once".to_owned() } else { format!("{count} times") }),

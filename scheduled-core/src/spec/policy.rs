@@ -76,7 +76,9 @@ impl Backoff {
     }
 
     /// The wait after this attempt, counted from 1, has failed.
-    pub(crate) fn after_attempt(self, attempt: u32) -> Duration {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn after_attempt(self, attempt: u32) -> Duration {
         self.first.saturating_mul(2_u32.saturating_pow(attempt - 1)).min(self.longest)
     }
 

@@ -48,12 +48,7 @@ impl Schedule {
             }
         };
         let spec = Declaration::read(&attributes).map_err(|mut mistakes| mistakes.remove(0).error)?.spec;
-        let in_zone = |trigger: &Self| match &spec.options().zone {
-            Some(zone) if trigger.zone().is_none() && trigger.reads_local_time() => {
-                trigger.clone().with_zone(zone.clone())
-            }
-            _ => trigger.clone(),
-        };
+        let in_zone = |trigger: &Self| trigger.in_job_zone(spec.options().zone.as_ref());
         Ok(spec.triggers().iter().map(in_zone).collect())
     }
 }

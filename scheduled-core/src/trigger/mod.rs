@@ -53,16 +53,20 @@ pub fn cron_as(expression: &str, dialect: Dialect) -> Result<Schedule, SpecError
 }
 
 pub(crate) fn cron_in(expression: &str, dialect: Option<Dialect>) -> Result<Schedule, SpecError> {
-    Ok(match (words::trim(expression), dialect) {
-        ("-", _) => off(),
-        (word, _) if word.eq_ignore_ascii_case("@reboot") => Kind::Reboot.into(),
-        _ if expression.contains("${") => {
+    let cron = match (words::trim(expression), dialect) {
+        ("-", _) => return Ok(off()),
+        (word, _) if word.eq_ignore_ascii_case("@reboot") => return Ok(Kind::Reboot.into()),
+        (_, Some(dialect)) => Cron::parse_as(expression, dialect),
+        (_, None) => expression.parse(),
+    };
+    match cron {
+        Ok(cron) => Ok(cron.into()),
+        Err(_) if expression.contains("${") => {
             let fix = "only the attribute does that by itself, so in code call `resolve_placeholders` first";
-            return Err(SpecError::new(format!("the expression has a placeholder that is not filled in; {fix}")));
+            Err(SpecError::new(format!("the expression has a placeholder that is not filled in; {fix}")))
         }
-        (_, Some(dialect)) => Cron::parse_as(expression, dialect)?.into(),
-        (_, None) => expression.parse::<Cron>()?.into(),
-    })
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Fires at once, then every `period` from start to start, on a grid that never drifts.

@@ -77,6 +77,14 @@ impl Schedule {
         self
     }
 
+    /// The same trigger in its job's zone, if it reads local time and has no zone of its own.
+    pub(crate) fn in_job_zone(&self, zone: Option<&TimeZone>) -> Self {
+        match zone {
+            Some(zone) if self.zone().is_none() && self.reads_local_time() => self.clone().with_zone(zone.clone()),
+            _ => self.clone(),
+        }
+    }
+
     /// Fires nothing until `delay` has passed since the job was added.
     pub fn initial_delay(mut self, delay: Duration) -> Self {
         self.qualifiers.get_or_insert_default().initial_delay = Some(Moment::MIN.after(delay));

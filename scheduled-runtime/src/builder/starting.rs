@@ -10,7 +10,7 @@ use tokio::runtime::{Handle, Runtime};
 use tokio::sync::watch;
 
 use super::Builder;
-use crate::declare::Annotated;
+use crate::declare::{Annotated, job_problem};
 use crate::engine::{Config, Engine, Target};
 use crate::executor::Executor;
 use crate::job::Checked;
@@ -171,7 +171,7 @@ fn system_zone(problems: &mut Vec<String>) -> TimeZone {
 fn check_names_and_pools(annotated: &[Annotated], config: &Config, problems: &mut Vec<String>) {
     let mut locations = HashMap::new();
     for Annotated { job, name, location, .. } in annotated {
-        let mut complain = |problem: String| problems.push(format!("{location}: job {name:?}: {problem}"));
+        let mut complain = |problem: String| problems.push(job_problem(location, name, problem));
         if let Some(first) = locations.insert(name, location) {
             complain(format!("the job at {first} has the same name; give one of them another `name`"));
         }
@@ -184,7 +184,7 @@ fn check_names_and_pools(annotated: &[Annotated], config: &Config, problems: &mu
 fn check_jobs(annotated: Vec<Annotated>, config: &Config, problems: &mut Vec<String>) -> Vec<Checked> {
     let mut jobs = Vec::new();
     for Annotated { job, name, location, .. } in annotated {
-        let mut complain = |problem: String| problems.push(format!("{location}: job {name:?}: {problem}"));
+        let mut complain = |problem: String| problems.push(job_problem(&location, &name, problem));
         let Ok(job) = job.check().map_err(|error| complain(error.to_string())) else { continue };
         if job.spec.options().scope == Some(Scope::Cluster) && !config.clock.is_simulated() {
             complain("`scope = \"cluster\"` needs a store; start with `.start_with(store)`".to_owned());

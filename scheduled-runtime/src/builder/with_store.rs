@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use scheduled_core::spec::{self, Key};
 
+use super::Builder;
 use super::starting::log_schedule;
-use super::{Builder, DEFAULT_QUEUE};
 use crate::cluster::{Cluster, TRANSACTION_POOL};
-use crate::declare::Annotated;
-use crate::engine::PoolConfig;
+use crate::declare::{Annotated, job_problem};
 use crate::store::Store;
 use crate::{Error, Scheduler, Scope};
 
@@ -25,7 +24,7 @@ impl Builder {
     /// Those of `start`, an annotated job has no `scope` and there is no [`default_scope`](Self::default_scope), or the
     /// store fails.
     pub async fn start_with(mut self, store: impl Store) -> Result<Scheduler, Error> {
-        self.add_transaction_pool(store.transactions_at_once());
+        self = self.with_transaction_pool(store.transactions_at_once());
         self.store = Some(Arc::new(store));
         let launch = self.prepare()?;
         let Some(node) = launch.scheduler().node() else { return launch.go() };
@@ -74,9 +73,11 @@ impl Builder {
     /// connections, and then their timeouts in waiting for one.
     ///
     /// A node with no such job has it too, to take back rows from when their function took one.
-    fn add_transaction_pool(&mut self, size: usize) {
-        if self.pools.iter().all(|pool| pool.name != TRANSACTION_POOL) {
-            self.pools.push(PoolConfig { name: TRANSACTION_POOL.to_owned(), size, queue: DEFAULT_QUEUE });
+    fn with_transaction_pool(self, size: usize) -> Self {
+        if self.pools.iter().any(|pool| pool.name == TRANSACTION_POOL) {
+            self
+        } else {
+            self.pool(TRANSACTION_POOL, size)
         }
     }
 
@@ -87,7 +88,9 @@ impl Builder {
         for (job, store) in
             annotated.iter().map(|job| (job, None)).chain(stored.iter().map(|job| (job, store.as_deref())))
         {
-            problems.extend(job.store_need.check(store).err().map(|problem| about(job, &problem)));
+            problems.extend(
+                job.store_need.check(store).err().map(|problem| job_problem(&job.location, &job.name, problem)),
+            );
         }
         let store = store?;
         if !LEASES.contains(&self.cluster.lease) {
@@ -96,7 +99,7 @@ impl Builder {
         let name = self.cluster.node_name.as_deref().map(|name| spec::check_name(Key::Name, name));
         problems.extend(name.and_then(Result::err).map(|error| format!("`node_name`: {error}")));
         let check = |Annotated { job, name, location, .. }| {
-            job.check().map_err(|error| problems.push(format!("{location}: job {name:?}: {error}"))).ok()
+            job.check().map_err(|error| problems.push(job_problem(&location, &name, error))).ok()
         };
         let borrowers = stored.iter().filter(|job| job.store_need.is_some()).map(|job| job.name.clone()).collect();
         let jobs = stored.into_iter().filter_map(check).collect();
@@ -119,13 +122,9 @@ impl Builder {
                 }
                 Some(scope) => return scope == Scope::Cluster,
             };
-            problems.push(about(job, problem));
+            problems.push(job_problem(&job.location, &job.name, problem));
             false
         };
         annotated.extract_if(.., is_stored).collect()
     }
-}
-
-fn about(job: &Annotated, problem: &str) -> String {
-    format!("{}: job {:?}: {problem}", job.location, job.name)
 }

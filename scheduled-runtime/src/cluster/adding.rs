@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 use scheduled_core::rules::State;
 
 use super::job::{Cause, StoredJob, new_key};
-use super::placing::annotated_name;
 use super::plan::define;
 use super::store::{self, JobRow, Session};
 use super::transacting::{Attempt, Refusal};
 use super::{Node, store_failed};
 use crate::declare::TaskCall;
-use crate::engine::{name_taken, never_runs};
+use crate::engine::{annotated_name, name_taken, never_runs};
 use crate::job::Checked;
 use crate::{Error, ErrorKind, IfExists, JobHandle, Reply, Schedule};
 

@@ -69,7 +69,7 @@ impl Node {
 
     /// Notes when the jobs that this node has just written wake.
     pub(super) fn note_wakes(&self, jobs: &[StoredJob]) {
-        let lane = |pool: &str| if pool.is_empty() { Some(NO_POOL) } else { self.pool_index(pool) };
+        let lane = |pool: &str| if pool.is_empty() { Some(NO_POOL) } else { self.scheduler.0.config.pool_index(pool) };
         let wake =
             |job: &StoredJob| job.row.progress.wake_at.and_then(|at| Some((lane(&job.row.progress.wake_pool)?, at)));
         self.agenda.note(jobs.iter().filter_map(wake));
@@ -85,10 +85,6 @@ impl Node {
         if self.is_simulated() {
             SIMULATED_COMMITS.send_replace(());
         }
-    }
-
-    pub(super) fn pool_index(&self, name: &str) -> Option<PoolIndex> {
-        self.scheduler.0.config.pools.iter().zip(1..).find(|(pool, _)| pool.name == name).map(|(_, index)| index)
     }
 
     pub(super) fn lane_name(&self, lane: PoolIndex) -> &str {

@@ -102,7 +102,7 @@ impl Node {
                 continue;
             };
             let differs = (&schedule, &options) != (&row.definition.schedule, &row.definition.options);
-            if differs && row.format <= FORMAT && own.is_some_and(|own| own.declaration_of(&row.name) == newest) {
+            if differs && !row.is_newer() && own.is_some_and(|own| own.declaration_of(&row.name) == newest) {
                 let mut job = StoredJob::load(row, self, self.now());
                 let definition = job.definition_mut();
                 (definition.schedule, definition.options) = (schedule, options);

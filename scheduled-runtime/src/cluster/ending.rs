@@ -14,7 +14,7 @@ use super::time::length;
 use super::{Node, Ticket};
 use crate::engine::Command;
 use crate::executor::Report;
-use crate::{FailureKind, RunResult};
+use crate::{Backoff, FailureKind, RunResult};
 
 /// A job whose attempts die with their process this often in a row is paused: three runs of three crashes each.
 const FATAL_CRASHES: i64 = 9;
@@ -62,7 +62,7 @@ impl StoredJob {
     /// Returns `false`, and changes nothing, if the claim no longer stands or is for a newer node to end.
     pub(super) fn end(&mut self, ending: &Ending, node: &Node) -> bool {
         let Ending { claim, verdict, at, ticket, .. } = ending;
-        if self.is_newer() {
+        if self.row.is_newer() {
             return false;
         }
         let Some(run) = self.release(claim) else { return false };
@@ -125,7 +125,8 @@ impl StoredJob {
     fn hold_back(&mut self, claim: &Claim, why: &str) -> bool {
         // One outage interrupts all of a job's overlapping runs, and counts once.
         if claim.at >= self.memory.held_until {
-            let delay = RERUN_DELAYS.0.saturating_mul(1 << self.memory.interruptions.clamp(0, 31)).min(RERUN_DELAYS.1);
+            let earlier = u32::try_from(self.memory.interruptions).unwrap_or_default();
+            let delay = Backoff::doubling(RERUN_DELAYS.0, RERUN_DELAYS.1).after_attempt(earlier.saturating_add(1));
             self.memory.held_until = self.now.saturating_add(length(delay));
             self.memory.interruptions += 1;
         }

@@ -5,7 +5,7 @@ use scheduled_core::rules::{CORRECTION, Effect, Env, Event, Run};
 
 use super::memory::{Claim, Memory, outcome_word};
 use super::plan::Plan;
-use super::store::{Definition, FORMAT, JobRow, Micros, RunRow};
+use super::store::{Definition, JobRow, Micros, RunRow};
 use super::time::{micros, moment};
 use super::{Node, TRANSACTION_POOL, lock};
 use crate::engine::DEFAULT_POOL;
@@ -69,7 +69,7 @@ impl StoredJob {
         let memory = memory.ok().flatten().unwrap_or_default();
         let mut job =
             Self { row, memory, plan: Plan::unusable(), effects: Vec::new(), changed: Changed::default(), now };
-        if job.is_newer() {
+        if job.row.is_newer() {
             job.row.progress.problem = Some(NEWER_FORMAT.to_owned());
         } else if is_readable {
             job.row.progress.state = None;
@@ -78,13 +78,8 @@ impl StoredJob {
         job
     }
 
-    /// Whether a newer version has written it. Such a job is never written back.
-    pub(super) fn is_newer(&self) -> bool {
-        self.row.format > FORMAT
-    }
-
     pub(super) fn check_format(&self) -> Result<(), Error> {
-        if self.is_newer() {
+        if self.row.is_newer() {
             return Err(Error::new(ErrorKind::Refused, format!("job {:?}: {NEWER_FORMAT}", self.row.name)));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Whether a job belongs in the store or in memory.
 
 use super::{Address, Node};
-use crate::engine::Target;
+use crate::engine::{Target, annotated_name};
 use crate::job::Checked;
 use crate::{Error, ErrorKind, Scheduler, Scope};
 
@@ -38,8 +38,4 @@ impl Scheduler {
             _ => Ok(()),
         }
     }
-}
-
-pub(super) fn annotated_name(name: &str) -> Error {
-    Error::new(ErrorKind::NameTaken, format!("an annotated job is named {name:?}; use another name"))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Node;
 use super::members::Member;
-use super::store::{self, Change, FORMAT, JobRow, Patience, Selection, Write};
+use super::store::{self, Change, JobRow, Patience, Selection, Write};
 use super::time::length;
 use super::upkeep::POLL;
 use crate::log::must_see;
@@ -34,11 +34,11 @@ impl Node {
         let is_wanted = |row: &JobRow, members: &[Member]| members.iter().any(|member| member.has_code_for(row));
         orphans.retain(|row| !is_wanted(row, members));
         let Some(first) = orphans.first() else { return Ok(0) };
-        let lack = if first.format > FORMAT { "is new enough to read it" } else { "has its code" };
+        let lack = if first.is_newer() { "is new enough to read it" } else { "has its code" };
         must_see!(WARN, "{} overdue job(s) cannot run, such as {:?}: no live node {lack}", orphans.len(), first.name);
 
         let _standstill = self.standstill();
-        let ids: Vec<i64> = orphans.iter().filter(|row| row.format <= FORMAT).map(|row| row.id).collect();
+        let ids: Vec<i64> = orphans.iter().filter(|row| !row.is_newer()).map(|row| row.id).collect();
         let unless_repaired = |row: &mut JobRow| {
             if !is_wanted(row, members) {
                 ORPHANED.clone_into(&mut row.progress.wake_pool);
@@ -95,7 +95,7 @@ impl Node {
             let mut transaction = self.store.begin(Patience::of(self.settings.lease)).await?;
             let rows = transaction.lock(Selection::Unlocked(ids)).await?;
             let found: HashSet<i64> = rows.iter().map(|row| row.id).collect();
-            let known = rows.into_iter().filter(|row| row.format <= FORMAT);
+            let known = rows.into_iter().filter(|row| !row.is_newer());
             transaction.write(&known.map(change).collect::<Vec<_>>()).await?;
             transaction.commit().await.map(|()| found)
         });

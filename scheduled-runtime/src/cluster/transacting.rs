@@ -73,7 +73,7 @@ impl Node {
 
     /// Writes jobs whose rows this transaction has locked.
     pub(super) async fn write_back(&self, session: &mut dyn Session, jobs: &mut [StoredJob]) -> store::Result<()> {
-        let changes: Vec<_> = jobs.iter_mut().filter(|job| !job.is_newer()).map(|job| job.change(self)).collect();
+        let changes: Vec<_> = jobs.iter_mut().filter(|job| !job.row.is_newer()).map(|job| job.change(self)).collect();
         if session.write(&changes).await?.len() < changes.len() {
             return Err("a job's row changed while it was locked".into());
         }

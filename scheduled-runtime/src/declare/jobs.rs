@@ -1,6 +1,7 @@
 //! The `#[scheduled]` functions as ordinary jobs.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use scheduled_core::spec::Spec;
@@ -23,6 +24,11 @@ pub(crate) struct Annotated {
     pub(crate) is_named: bool,
     #[cfg(feature = "store")]
     pub(crate) store_need: crate::store::Need,
+}
+
+/// One line of the error that stops a start.
+pub(crate) fn job_problem(location: &str, name: &str, problem: impl Display) -> String {
+    format!("{location}: job {name:?}: {problem}")
 }
 
 /// A `#[scheduled]` function whose name is known, and nothing else yet.
@@ -68,7 +74,7 @@ impl Declarations {
         let Found { name, function, attributes, on_error } = found;
         let location = function.location();
         let mut complain = |own: Vec<String>| {
-            problems.extend(own.into_iter().map(|problem| format!("{location}: job {name:?}: {problem}")));
+            problems.extend(own.into_iter().map(|problem| job_problem(&location, &name, problem)));
         };
         let declaration = settings::read(attributes, properties).map_err(&mut complain);
         let mut setup = ParameterSetup::new(&self.states, function);

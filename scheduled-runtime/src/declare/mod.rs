@@ -19,7 +19,7 @@ mod task;
 
 use std::sync::Mutex;
 
-pub(crate) use jobs::Annotated;
+pub(crate) use jobs::{Annotated, job_problem};
 pub use parameter::Parameter;
 pub(crate) use properties::Properties;
 pub use setup::ParameterSetup;

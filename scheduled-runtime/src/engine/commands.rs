@@ -65,9 +65,7 @@ impl Engine {
         let Some(existing) = self.directory.exact(name).and_then(|slot| self.slots.job(slot)) else { return Ok(()) };
         match job.if_exists {
             IfExists::Keep => Ok(()),
-            _ if existing.code.label().source == Source::Attribute => {
-                Err(Error::new(ErrorKind::NameTaken, format!("an annotated job is named {name:?}; use another name")))
-            }
+            _ if existing.code.label().source == Source::Attribute => Err(annotated_name(name)),
             IfExists::Fail if !existing.state.is_finished() => Err(name_taken(name)),
             _ => Ok(()),
         }
@@ -233,4 +231,8 @@ pub(crate) fn never_fires() -> Error {
 pub(crate) fn name_taken(name: &str) -> Error {
     let fix = "use another name, or `.if_exists(IfExists::Replace)` or `.if_exists(IfExists::Keep)`";
     Error::new(ErrorKind::NameTaken, format!("a job is named {name:?} already; {fix}"))
+}
+
+pub(crate) fn annotated_name(name: &str) -> Error {
+    Error::new(ErrorKind::NameTaken, format!("an annotated job is named {name:?}; use another name"))
 }

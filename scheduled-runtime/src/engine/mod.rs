@@ -28,7 +28,7 @@ use scheduled_core::spec::{Options, Spec};
 
 pub(crate) use commands::{Command, Target, never_fires, never_runs};
 #[cfg(feature = "store")]
-pub(crate) use commands::{job_is_gone, name_taken};
+pub(crate) use commands::{annotated_name, job_is_gone, name_taken};
 #[cfg(feature = "store")]
 pub(crate) use directory::unknown_job;
 pub(crate) use directory::{find_path, with_suggestion};
@@ -86,9 +86,12 @@ impl Config {
         name.map_or(Ok(1), |name| self.find_named_pool(name))
     }
 
+    pub(crate) fn pool_index(&self, name: &str) -> Option<PoolIndex> {
+        self.pools.iter().zip(1..).find(|(pool, _)| pool.name == name).map(|(_, index)| index)
+    }
+
     fn find_named_pool(&self, name: &str) -> Result<PoolIndex, Error> {
-        let found = self.pools.iter().zip(1..).find(|(pool, _)| pool.name == name);
-        found.map(|(_, index)| index).ok_or_else(|| {
+        self.pool_index(name).ok_or_else(|| {
             let fix = match scheduled_core::nearest(name, self.pools.iter().map(|pool| pool.name.as_str())) {
                 Some(nearest) => format!("did you mean {nearest:?}?"),
                 None => format!("make it with `.pool({name:?}, size)` on the builder"),

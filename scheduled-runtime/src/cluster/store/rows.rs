@@ -28,6 +28,11 @@ pub struct JobRow {
 }
 
 impl JobRow {
+    /// Whether a newer version has written it. Such a row is never written back.
+    pub(crate) fn is_newer(&self) -> bool {
+        self.format > FORMAT
+    }
+
     pub(crate) fn version(&self) -> Version {
         Version { id: self.id, revision: self.revision, wake_at: self.progress.wake_at }
     }
