@@ -108,7 +108,7 @@ fn an_attempt_that_times_out_as_it_begins_leaves_no_transaction_open() {
     in_real_time(Kind::MySql, async |site| {
         let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
         let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
-        let node = site.builder().start_with(store).await.unwrap();
+        let node = site.builder().pool("transactions", 256).start_with(store).await.unwrap();
         let insert = format!("INSERT INTO {}paid VALUES (1)", site.db.prefix);
         for round in 1..=20 {
             // They queue for the one connection, so some are dropped at each step.
