@@ -35,6 +35,7 @@
 mod builder;
 mod database;
 mod error;
+mod error_class;
 mod presence;
 mod scheduler_ext;
 mod session;
@@ -42,7 +43,6 @@ mod statement;
 mod store;
 mod tables;
 mod transaction;
-mod trouble;
 
 pub use builder::Builder;
 pub use database::Backend;

@@ -2,14 +2,14 @@
 
 use std::ops::DerefMut;
 
-use scheduled_runtime::store::{Lending, add_through, cannot_join, remove_through, store_failed};
+use scheduled_runtime::store::{JobTransaction, add_through, cannot_join, remove_through, store_failed};
 use scheduled_runtime::{Error, Job, JobHandle, Scheduler};
 
 use crate::Database;
 use crate::database::{Backend, Wire};
+use crate::error_class::{BusyWait, has_stale_snapshot};
 use crate::session::SqlSession;
 use crate::transaction::store_on;
-use crate::trouble::{BusyWait, has_stale_snapshot};
 
 /// Adds and removes jobs inside the program's own transaction, so that an order and its timeout commit together.
 ///
@@ -75,14 +75,14 @@ pub trait OpenTransaction: private::Joinable {}
 impl<T: private::Joinable> OpenTransaction for T {}
 
 mod private {
-    use super::{Backend, DerefMut, Lending};
+    use super::{Backend, DerefMut, JobTransaction};
 
     pub trait IsScheduler {}
 
     pub trait Joinable: DerefMut<Target = <Self::Database as sqlx::Database>::Connection> + Send {
         type Database: Backend;
 
-        fn lending(&self) -> Option<Lending> {
+        fn lending(&self) -> Option<JobTransaction> {
             None
         }
     }
@@ -97,7 +97,7 @@ impl<DB: Backend> private::Joinable for sqlx::Transaction<'_, DB> {
 impl<DB: Backend> private::Joinable for crate::Transaction<DB> {
     type Database = DB;
 
-    fn lending(&self) -> Option<Lending> {
+    fn lending(&self) -> Option<JobTransaction> {
         Some(self.lending.clone())
     }
 }

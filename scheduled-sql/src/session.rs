@@ -45,7 +45,7 @@ impl<C: Connected> Session for SqlSession<C> {
         self.store.observed(self.store.tables.nodes(self.connection.connection()).await?)
     }
 
-    async fn hint(&mut self) -> Result<()> {
+    async fn notify(&mut self) -> Result<()> {
         if self.store.tables.database != Database::Postgres {
             return Ok(());
         }

@@ -3,16 +3,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scheduled_runtime::store::{
-    Cohort, Handlers, JobRow, Listed, Listing, Micros, NodeRow, Patience, Pulse, Result, Retention, RunRow, Selection,
-    Store, StoreError, Transaction, Trouble, async_trait,
+    ErrorClass, ForecastGroup, Handlers, Heartbeat, JobRow, Listed, Listing, Micros, NodeRow, Result, Retention,
+    RunRow, Selection, Store, StoreError, Timeouts, Transaction, async_trait,
 };
 use sqlx::Pool;
 
-use crate::database::{Backend, CLAIMS_AT_ONCE, Lane, Lent, PATIENCE, Source};
+use crate::database::{Backend, CLAIMS_AT_ONCE, Lane, Lent, Source, TIMEOUTS};
+use crate::error_class::classify;
 use crate::presence::Presence;
 use crate::session::SqlSession;
 use crate::statement::Tables;
-use crate::trouble::trouble;
 use crate::{Builder, Error};
 
 /// Jobs kept in SQLite, PostgreSQL or MySQL. Give it to the scheduler's `start_with`.
@@ -69,8 +69,8 @@ async fn committed<T>(answer: T, connection: Box<dyn Lent>) -> Result<T> {
 
 #[async_trait]
 impl Store for SqlStore {
-    async fn begin(&self, patience: Patience) -> Result<Box<dyn Transaction>> {
-        Ok(Box::new(SqlSession { store: self.clone(), connection: self.source.begin(patience).await? }))
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(SqlSession { store: self.clone(), connection: self.source.begin(timeouts).await? }))
     }
 
     fn claims_at_once(&self) -> usize {
@@ -82,8 +82,8 @@ impl Store for SqlStore {
         self.tables.pick(1, connections, connections)
     }
 
-    fn trouble(&self, error: &StoreError) -> Trouble {
-        error.downcast_ref().map_or(Trouble::Passing, |error| trouble(self.tables.database, error))
+    fn classify(&self, error: &StoreError) -> ErrorClass {
+        error.downcast_ref().map_or(ErrorClass::Transient, |error| classify(self.tables.database, error))
     }
 
     async fn read(&self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
@@ -96,9 +96,9 @@ impl Store for SqlStore {
         committed(self.tables.list(connection.wire(), listing).await?, connection).await
     }
 
-    async fn cohorts(&self, before: Micros) -> Result<Vec<Cohort>> {
+    async fn forecast_groups(&self, before: Micros) -> Result<Vec<ForecastGroup>> {
         let mut connection = self.source.lend(Lane::Read).await?;
-        committed(self.tables.cohorts(connection.wire(), before).await?, connection).await
+        committed(self.tables.forecast_groups(connection.wire(), before).await?, connection).await
     }
 
     async fn history(&self, jobs: &[i64]) -> Result<Vec<(i64, RunRow)>> {
@@ -117,31 +117,31 @@ impl Store for SqlStore {
     }
 
     async fn number_declarations(&self, declarations: &[(String, i64)]) -> Result<Vec<i64>> {
-        let mut connection = self.source.begin(PATIENCE).await?;
+        let mut connection = self.source.begin(TIMEOUTS).await?;
         committed(self.tables.number_declarations(connection.wire(), declarations).await?, connection).await
     }
 
     async fn join(&self, name: &str, lease: Micros, abilities: &str) -> Result<i64> {
-        let mut transaction = self.source.begin(PATIENCE).await?;
+        let mut transaction = self.source.begin(TIMEOUTS).await?;
         let node = self.tables.join(transaction.wire(), name, lease, abilities).await?;
         self.presence.as_ref().map_or(Ok(()), |presence| presence.enter(node))?;
         transaction.commit().await.inspect_err(|_| self.presence.iter().for_each(|presence| presence.leave(node)))?;
         Ok(node)
     }
 
-    async fn renew(&self, node: i64) -> Result<Pulse> {
+    async fn renew(&self, node: i64) -> Result<Heartbeat> {
         let mut connection = self.source.lend(Lane::Lease).await?;
         match &self.presence {
             Some(presence) => presence.beat(node)?,
             None => self.tables.beat(connection.wire(), node).await?,
         }
-        let Pulse { now, nodes } = committed(self.tables.pulse(connection.wire()).await?, connection).await?;
-        Ok(Pulse { now, nodes: self.observed(nodes)? })
+        let Heartbeat { now, nodes } = committed(self.tables.pulse(connection.wire()).await?, connection).await?;
+        Ok(Heartbeat { now, nodes: self.observed(nodes)? })
     }
 
     async fn evict(&self, node: i64, unless_after: Option<Micros>) -> Result<()> {
         self.presence.iter().for_each(|presence| presence.leave(node));
-        let mut connection = self.source.begin(PATIENCE).await?;
+        let mut connection = self.source.begin(TIMEOUTS).await?;
         self.tables.evict(connection.wire(), node, unless_after).await?;
         connection.commit().await
     }
@@ -157,12 +157,12 @@ impl Store for SqlStore {
         if found.0.is_empty() {
             return Ok(false);
         }
-        let mut connection = self.source.begin(PATIENCE).await?;
+        let mut connection = self.source.begin(TIMEOUTS).await?;
         committed(self.tables.prune(connection.wire(), retention, found).await?, connection).await
     }
 
-    async fn listen(&self, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
-        self.source.listen(&format!("{}jobs", self.tables.prefix), on_hint).await
+    async fn listen(&self, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
+        self.source.listen(&format!("{}jobs", self.tables.prefix), on_notify).await
     }
 }
 

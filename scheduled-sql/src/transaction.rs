@@ -4,13 +4,13 @@ use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use scheduled_runtime::store::{self, EndedEarly, Lending, Patience, Store, Trouble, async_trait};
+use scheduled_runtime::store::{self, EndedEarly, ErrorClass, JobTransaction, Store, Timeouts, async_trait};
 use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, Scheduler};
 use sqlx::{AssertSqlSafe, Pool};
 
 use crate::database::{Backend, Pools, Wire, script};
+use crate::error_class::classify;
 use crate::session::{Connected, SqlSession};
-use crate::trouble::trouble;
 use crate::{Database, SqlStore};
 
 const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
@@ -45,7 +45,7 @@ pub struct Transaction<DB: Backend> {
     /// `None` only while it is being opened or dropped.
     open: Option<sqlx::Transaction<'static, DB>>,
     store: SqlStore,
-    pub(crate) lending: Lending,
+    pub(crate) lending: JobTransaction,
 }
 
 impl<DB: Backend> Parameter for Transaction<DB> {
@@ -58,7 +58,7 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     }
 
     async fn extract((): &(), cx: &JobContext) -> Result<Self, JobError> {
-        let lending = Lending::begin(cx).map_err(JobError::permanent)?;
+        let lending = JobTransaction::begin(cx).map_err(JobError::permanent)?;
         let (store, pool) = store_on::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
         let mut transaction = Self { open: None, store, lending };
         // More runs than connections is no failure. The job's own timeout bounds the wait.
@@ -66,7 +66,7 @@ impl<DB: Backend> Parameter for Transaction<DB> {
             match begin(pool.clone()).await {
                 Ok(begun) => transaction.open = Some(begun),
                 Err(sqlx::Error::PoolTimedOut) => {}
-                Err(error) if trouble(DB::DATABASE, &error) == Trouble::Busy => {}
+                Err(error) if classify(DB::DATABASE, &error) == ErrorClass::Busy => {}
                 Err(error) => {
                     transaction.lending.fail(&error);
                     return Err(error.into());
@@ -139,9 +139,9 @@ impl<DB: Backend> Connected for sqlx::Transaction<'static, DB> {
 
 #[async_trait]
 impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, DB>> {
-    async fn take_over(&mut self, patience: Patience) -> store::Result<()> {
-        match self.connection.script(script([&DB::limit(patience), DB::STILL_OPEN.unwrap_or_default()])).await {
-            Err(error) if DB::STILL_OPEN.is_some() && self.store.trouble(&error) == Trouble::Refused => {
+    async fn reclaim(&mut self, timeouts: Timeouts) -> store::Result<()> {
+        match self.connection.script(script([&DB::limit(timeouts), DB::STILL_OPEN.unwrap_or_default()])).await {
+            Err(error) if DB::STILL_OPEN.is_some() && self.store.classify(&error) == ErrorClass::Refused => {
                 Err(EndedEarly.into())
             }
             answer => answer,

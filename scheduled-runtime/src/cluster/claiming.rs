@@ -10,7 +10,7 @@ use super::agenda::{NO_POOL, ORPHANS, SIMULATED_COMMITS};
 use super::finishing::BACKLOG;
 use super::job::StoredJob;
 use super::memory::Claim;
-use super::store::{self, Micros, Patience, Selection};
+use super::store::{self, Micros, Selection, Timeouts};
 use super::time::duration;
 use super::{Node, lock};
 use crate::engine::PoolIndex;
@@ -156,7 +156,7 @@ impl Node {
     async fn claim(&self, lane: PoolIndex, from: Micros, limit: usize) -> store::Result<Option<Micros>> {
         let (mut jobs, mut reached) = (Vec::new(), None);
         let committed = self.bounded(async {
-            let mut transaction = self.store.begin(Patience::of(self.settings.lease)).await?;
+            let mut transaction = self.store.begin(Timeouts::of(self.settings.lease)).await?;
             let (pool, handlers) = (self.lane_name(lane), &self.handlers);
             let rows = transaction.lock(Selection::Due { pool, handlers, from, by: self.now(), limit }).await?;
             reached = rows.get(limit - 1).map(|last| last.progress.wake_at.unwrap_or(from));

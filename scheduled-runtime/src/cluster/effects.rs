@@ -25,7 +25,7 @@ impl Node {
     pub(super) async fn hint_if_urgent(&self, session: &mut dyn Session, jobs: &[StoredJob]) -> store::Result<()> {
         let soon = self.now().saturating_add(length(URGENT));
         if jobs.iter().any(|job| job.row.progress.wake_at.is_some_and(|at| at < soon)) {
-            return session.hint().await;
+            return session.notify().await;
         }
         self.hint_of_cancellations(session, jobs).await
     }
@@ -35,7 +35,7 @@ impl Node {
         session: &mut dyn Session,
         jobs: &[StoredJob],
     ) -> store::Result<()> {
-        if jobs.iter().any(StoredJob::cancels_a_run) { session.hint().await } else { Ok(()) }
+        if jobs.iter().any(StoredJob::cancels_a_run) { session.notify().await } else { Ok(()) }
     }
 
     pub(super) fn carry_out(&self, jobs: Vec<StoredJob>) {

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 
 use super::ending::Ending;
 use super::job::StoredJob;
-use super::store::{self, Patience, Selection, Session};
+use super::store::{self, Selection, Session, Timeouts};
 use super::time::duration;
 use super::{Node, RETRY, lock};
 
@@ -123,11 +123,11 @@ impl Node {
         }
         let changes: Vec<_> = jobs.iter_mut().map(|job| job.change(self)).collect();
 
-        let mut patience = Patience::of(self.settings.lease);
+        let mut timeouts = Timeouts::of(self.settings.lease);
         if !changes.is_empty() {
-            patience.lock_wait = UNREAD_LOCK_WAIT;
+            timeouts.lock_wait = UNREAD_LOCK_WAIT;
         }
-        let mut transaction = self.store.begin(patience).await?;
+        let mut transaction = self.store.begin(timeouts).await?;
         let mut locked = HashSet::new();
         let written = transaction.write(&changes).await?;
         if written.len() < endings.len() {

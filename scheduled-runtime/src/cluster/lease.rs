@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::store::{self, Liveness, Micros, NodeRow, Pulse};
+use super::store::{self, Heartbeat, Liveness, Micros, NodeRow};
 use super::time::{DatabaseClock, duration, length};
 use super::{Node, RETRY, lock, store_failed, threads, within};
 use crate::log::must_see;
@@ -70,7 +70,7 @@ impl Node {
         self.bounded(async { renewed.await? }).await.map(drop).map_err(store_failed)
     }
 
-    async fn renew(&self) -> store::Result<Pulse> {
+    async fn renew(&self) -> store::Result<Heartbeat> {
         let (id, asked) = (self.lease.id(), Instant::now());
         let pulse = self.store.renew(id).await?;
         let mut standing = lock(&self.lease.0);
@@ -120,7 +120,7 @@ impl Node {
     }
 
     /// Passes on who has died, come or gone. Returns how long to wait for the next renewal.
-    fn judge(&self, pulse: &Pulse, witness: &mut Witness) -> Duration {
+    fn judge(&self, pulse: &Heartbeat, witness: &mut Witness) -> Duration {
         let lease = self.settings.lease;
         // An outage, a freeze or a step of the database's clock kept this node silent too, so it may have kept others.
         if witness.last_pulse.replace(pulse.now).is_some_and(|last| pulse.now - last > length(lease / 2)) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Node;
 use super::members::Member;
-use super::store::{self, Change, JobRow, Patience, Selection, Write};
+use super::store::{self, Change, JobRow, Selection, Timeouts, Write};
 use super::time::length;
 use super::upkeep::POLL;
 use crate::log::must_see;
@@ -92,7 +92,7 @@ impl Node {
             Change { version, write }
         };
         let rerouted = self.bounded(async {
-            let mut transaction = self.store.begin(Patience::of(self.settings.lease)).await?;
+            let mut transaction = self.store.begin(Timeouts::of(self.settings.lease)).await?;
             let rows = transaction.lock(Selection::Unlocked(ids)).await?;
             let found: HashSet<i64> = rows.iter().map(|row| row.id).collect();
             let known = rows.into_iter().filter(|row| !row.is_newer());

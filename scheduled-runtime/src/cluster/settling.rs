@@ -6,7 +6,7 @@ use scheduled_core::rules::Outcome;
 
 use super::ending::{Ending, Verdict};
 use super::job::StoredJob;
-use super::store::{self, EndedEarly, Patience, Selection, Transaction, Trouble};
+use super::store::{self, EndedEarly, ErrorClass, Selection, Timeouts, Transaction};
 use super::ticket::Loan;
 use super::{Node, Ticket};
 use crate::log::must_see;
@@ -36,7 +36,7 @@ impl Node {
     async fn roll_back_failure(self, transaction: Box<dyn Transaction>, ending: Ending, job: Box<StoredJob>) {
         // One that is merely slow waits behind a query that the job gave up on.
         match self.bounded(async { Ok(transaction.rollback().await) }).await {
-            Ok(Err(error)) if self.store.trouble(&error) != Trouble::Refused => {
+            Ok(Err(error)) if self.store.classify(&error) != ErrorClass::Refused => {
                 self.interrupt(ending, error.to_string());
             }
             _ => self.endings.push(ending, Some(job)),
@@ -53,7 +53,7 @@ impl Node {
             }
             // A retry would repeat what has been committed.
             Err(error) if error.is::<EndedEarly>() => self.fail_after_all(ending, &job, error.to_string(), false),
-            Err(error) if self.store.trouble(&error) == Trouble::Refused => {
+            Err(error) if self.store.classify(&error) == ErrorClass::Refused => {
                 self.fail_after_all(ending, &job, format!("the database refused its transaction: {error}"), true);
             }
             Err(error) => self.interrupt(ending, error.to_string()),
@@ -67,7 +67,7 @@ impl Node {
         ending: &Ending,
     ) -> store::Result<Vec<StoredJob>> {
         let written = self.bounded(async {
-            transaction.take_over(Patience::of(self.settings.lease)).await?;
+            transaction.reclaim(Timeouts::of(self.settings.lease)).await?;
             let mut jobs = self.load_all(transaction.lock(Selection::Ids(&[ending.job])).await?);
             jobs.retain_mut(|job| job.end(ending, self));
             self.write_back(&mut *transaction, &mut jobs).await.map(|()| jobs)

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use super::job::StoredJob;
-use super::store::{self, Patience, Session, StoreError};
+use super::store::{self, Session, StoreError, Timeouts};
 use super::{CALL_TIMEOUT, Node, store_failed, within};
 use crate::Error;
 
@@ -43,8 +43,8 @@ impl Node {
     ) -> Result<T, Error> {
         let extra = TIME_PER_JOB.saturating_mul(jobs.try_into().unwrap_or(u32::MAX));
         let limit = self.settings.lease.max(CALL_TIMEOUT) + extra;
-        let patience = Patience::of(self.settings.lease + extra / 10);
-        let begin = || self.when_free(|| self.store.begin(patience));
+        let timeouts = Timeouts::of(self.settings.lease + extra / 10);
+        let begin = || self.when_free(|| self.store.begin(timeouts));
         let mut transaction = begin().await.map_err(store_failed)?;
         let tried = within(limit, async {
             let mut tries = 1;

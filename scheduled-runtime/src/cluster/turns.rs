@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::store::{self, BUSY_LIMIT, Trouble};
+use super::store::{self, BUSY_LIMIT, ErrorClass};
 use super::upkeep::POLL;
 use super::{Node, store_failed};
 use crate::Error;
@@ -49,7 +49,7 @@ impl Node {
         let asked = Instant::now();
         loop {
             match self.bounded(call()).await {
-                Err(error) if self.store.trouble(&error) == Trouble::Busy && asked.elapsed() < BUSY_LIMIT => {}
+                Err(error) if self.store.classify(&error) == ErrorClass::Busy && asked.elapsed() < BUSY_LIMIT => {}
                 answer => return answer,
             }
         }

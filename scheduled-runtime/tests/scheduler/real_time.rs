@@ -11,7 +11,7 @@ use scheduled_runtime::{
 
 use crate::support::cron;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUTS: Duration = Duration::from_secs(30);
 
 fn builder() -> Builder {
     Scheduler::builder().without_annotated_jobs()
@@ -22,13 +22,13 @@ fn millis(count: u64) -> Duration {
 }
 
 fn next<T>(receiver: &Receiver<T>) -> T {
-    receiver.recv_timeout(PATIENCE).unwrap()
+    receiver.recv_timeout(TIMEOUTS).unwrap()
 }
 
 fn eventually(is_done: impl Fn() -> bool) {
     let began = std::time::Instant::now();
     while !is_done() {
-        assert!(began.elapsed() < PATIENCE);
+        assert!(began.elapsed() < TIMEOUTS);
         std::thread::sleep(millis(1));
     }
 }
@@ -55,9 +55,9 @@ async fn runs_both_kinds() {
         .unwrap();
     drop(scheduler);
     for _ in 0..6 {
-        tokio::time::timeout(PATIENCE, runs.recv()).await.unwrap().unwrap();
+        tokio::time::timeout(TIMEOUTS, runs.recv()).await.unwrap().unwrap();
     }
-    assert_eq!(tokio::time::timeout(PATIENCE, runs.recv()).await, Ok(None));
+    assert_eq!(tokio::time::timeout(TIMEOUTS, runs.recv()).await, Ok(None));
 }
 
 #[tokio::test]
@@ -113,7 +113,7 @@ fn nothing_starts_early_or_twice() {
             .unwrap();
     }
     drop(sender);
-    let mut seen: Vec<_> = std::iter::from_fn(|| runs.recv_timeout(PATIENCE).ok()).collect();
+    let mut seen: Vec<_> = std::iter::from_fn(|| runs.recv_timeout(TIMEOUTS).ok()).collect();
     seen.sort();
     assert_eq!(seen.iter().map(|(due, _)| *due).collect::<Vec<_>>(), due);
     assert!(seen.iter().all(|(due, started)| started >= due));

@@ -8,10 +8,10 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-use scheduled_runtime::store::{Patience, Result, async_trait};
+use scheduled_runtime::store::{Result, Timeouts, async_trait};
 use sqlx::Pool;
 
-pub(crate) use pools::{CLAIMS_AT_ONCE, Lane, Lent, PATIENCE, Pools, Source};
+pub(crate) use pools::{CLAIMS_AT_ONCE, Lane, Lent, Pools, Source, TIMEOUTS};
 
 use crate::statement::{Database, Statement};
 
@@ -88,7 +88,7 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
     }
 
     /// Has the server end the transaction if the node falls silent in it, and bound its waits for locks.
-    fn limit(patience: Patience) -> String;
+    fn limit(timeouts: Timeouts) -> String;
 
     /// Ends a transaction with `COMMIT` or `ROLLBACK`, and leaves nothing of it on the connection.
     fn end(verb: &str) -> String {
@@ -135,7 +135,7 @@ macro_rules! wire {
                         Parameter::Array(_) => unreachable!("only PostgreSQL has arrays"),
                     };
                 }
-                query.fetch_all(self).await.map_err(crate::trouble::explained)?.iter().try_for_each(|row| each(row))
+                query.fetch_all(self).await.map_err(crate::error_class::explained)?.iter().try_for_each(|row| each(row))
             }
 
             async fn script(&mut self, text: String) -> Result<()> {

@@ -1,4 +1,4 @@
-use scheduled_runtime::store::{Patience, Result};
+use scheduled_runtime::store::{Result, Timeouts};
 use sqlx::MySql;
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 
@@ -12,8 +12,8 @@ impl Driver for MySql {
     /// Repeatable read would lock the gaps between rows, and block inserts.
     const BEGIN: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION";
 
-    fn limit(patience: Patience) -> String {
-        let [silence, lock_wait] = [patience.silence, patience.lock_wait].map(|limit| limit.as_secs().max(1));
+    fn limit(timeouts: Timeouts) -> String {
+        let [silence, lock_wait] = [timeouts.idle, timeouts.lock_wait].map(|limit| limit.as_secs().max(1));
         format!(
             "SET SESSION wait_timeout = {silence}, net_write_timeout = {silence}, innodb_lock_wait_timeout = {lock_wait}"
         )

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::time::Duration;
 
-use scheduled_runtime::store::{Patience, Result, async_trait};
+use scheduled_runtime::store::{Result, Timeouts, async_trait};
 use sqlx::pool::PoolConnection;
 use sqlx::{ConnectOptions as _, Pool};
 
@@ -13,7 +13,7 @@ use crate::Database;
 pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a frozen node may hold the locks of the store's small transactions. Others wait a little longer.
-pub(crate) const PATIENCE: Patience = Patience { silence: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
+pub(crate) const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
 
 /// What a connection is for, if not for a transaction. Leases, reads and transactions do not wait for each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,8 +28,8 @@ pub enum Lane {
 #[async_trait]
 pub(crate) trait Source: Any + Send + Sync {
     async fn lend(&self, lane: Lane) -> Result<Box<dyn Lent>>;
-    async fn begin(&self, patience: Patience) -> Result<Box<dyn Lent>>;
-    async fn listen(&self, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()>;
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Lent>>;
+    async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()>;
 }
 
 /// A connection from a pool. Unless it is committed or rolled back, it is closed: that rolls back, and needs no answer
@@ -83,19 +83,19 @@ impl<DB: Driver> Source for Pools<DB> {
     async fn lend(&self, lane: Lane) -> Result<Box<dyn Lent>> {
         let mut lent = self.borrow(if lane == Lane::Lease { &self.lease } else { &self.read }).await?;
         if DB::needs_transaction(lent.connection(), lane) {
-            lent.begin(PATIENCE, "").await?;
+            lent.begin(TIMEOUTS, "").await?;
         }
         Ok(lent)
     }
 
-    async fn begin(&self, patience: Patience) -> Result<Box<dyn Lent>> {
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Lent>> {
         let mut lent = self.borrow(&self.write).await?;
-        lent.begin(patience, DB::PLANNER).await?;
+        lent.begin(timeouts, DB::PLANNER).await?;
         Ok(lent)
     }
 
-    async fn listen(&self, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
-        DB::listen(&self.read, channel, on_hint).await
+    async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
+        DB::listen(&self.read, channel, on_notify).await
     }
 }
 
@@ -109,9 +109,9 @@ impl<DB: Driver> Borrowed<DB> {
         self.connection.as_mut().expect("it is held until it is given back")
     }
 
-    async fn begin(&mut self, patience: Patience, settings: &str) -> Result<()> {
+    async fn begin(&mut self, timeouts: Timeouts, settings: &str) -> Result<()> {
         self.is_in_transaction = true;
-        self.connection().script(script([DB::BEGIN, &DB::limit(patience), settings])).await
+        self.connection().script(script([DB::BEGIN, &DB::limit(timeouts), settings])).await
     }
 
     async fn give_back(&mut self, verb: &str) -> Result<()> {

@@ -1,4 +1,4 @@
-use scheduled_runtime::store::{Patience, Result};
+use scheduled_runtime::store::{Result, Timeouts};
 use sqlx::postgres::{PgArguments, PgConnection, PgListener, PgRow};
 use sqlx::query::Query;
 use sqlx::{Acquire, Connection, Executor, PgPool, Postgres, SqlSafeStr};
@@ -40,15 +40,15 @@ impl Driver for Postgres {
         lane == Lane::Search || may_be_pooled(connection)
     }
 
-    fn limit(patience: Patience) -> String {
-        let (silence, lock_wait) = (patience.silence.as_millis(), patience.lock_wait.as_millis());
+    fn limit(timeouts: Timeouts) -> String {
+        let (silence, lock_wait) = (timeouts.idle.as_millis(), timeouts.lock_wait.as_millis());
         format!(
             "SET LOCAL idle_in_transaction_session_timeout = {silence}; SET LOCAL tcp_user_timeout = {silence}; \
              SET LOCAL lock_timeout = {lock_wait}"
         )
     }
 
-    async fn listen(pool: &PgPool, channel: &str, on_hint: &(dyn Fn() + Sync)) -> Result<()> {
+    async fn listen(pool: &PgPool, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
         let mut listener = PgListener::connect_with(pool).await?;
         let connection = listener.acquire().await?;
         // It fills the cache, if there is one. Run outside a transaction, it could become another client's statement.
@@ -60,7 +60,7 @@ impl Driver for Postgres {
         listener.listen(channel).await?;
         loop {
             listener.try_recv().await?;
-            on_hint();
+            on_notify();
         }
     }
 }

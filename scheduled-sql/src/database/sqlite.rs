@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use scheduled_runtime::store::{Patience, Result};
+use scheduled_runtime::store::{Result, Timeouts};
 use sqlx::Sqlite;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteRow, SqliteSynchronous};
 
@@ -33,7 +33,7 @@ impl Driver for Sqlite {
     }
 
     /// There is no server to do that.
-    fn limit(_: Patience) -> String {
+    fn limit(_: Timeouts) -> String {
         String::new()
     }
 }

@@ -1,6 +1,6 @@
 //! The jobs that are due before a time, gathered into those that fire together.
 
-use scheduled_runtime::store::{Cohort, Definition, JobRow, Micros, Progress, Result};
+use scheduled_runtime::store::{Definition, ForecastGroup, JobRow, Micros, Progress, Result};
 
 use super::Fields;
 use crate::database::Wire;
@@ -9,7 +9,7 @@ use crate::statement::Tables;
 const SCHEDULE: &str = "coalesce(schedule_override, schedule)";
 
 impl Tables {
-    pub(crate) async fn cohorts(&self, wire: &mut dyn Wire, before: Micros) -> Result<Vec<Cohort>> {
+    pub(crate) async fn forecast_groups(&self, wire: &mut dyn Wire, before: Micros) -> Result<Vec<ForecastGroup>> {
         // Annotated jobs are few, and worth naming one by one.
         let stands_alone = format!(
             "task IS NULL OR next_run_at IS NULL OR problem IS NOT NULL \
@@ -40,7 +40,7 @@ impl Tables {
                 ..JobRow::default()
             };
             let count = row.int()?.try_into()?;
-            Ok(alone.map_or_else(|| Cohort::Alike { like: Box::new(like), count, names }, Cohort::Alone))
+            Ok(alone.map_or_else(|| ForecastGroup::Alike { like: Box::new(like), count, names }, ForecastGroup::Alone))
         })
         .await
     }

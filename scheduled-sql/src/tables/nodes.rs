@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use scheduled_runtime::store::{Liveness, Micros, NodeRow, Pulse, Result};
+use scheduled_runtime::store::{Heartbeat, Liveness, Micros, NodeRow, Result};
 
 use super::Fields;
 use crate::database::{Record, Wire};
@@ -35,7 +35,7 @@ impl Tables {
         wire.execute(update.sql(" WHERE id = ").int(node)).await
     }
 
-    pub(crate) async fn pulse(&self, wire: &mut dyn Wire) -> Result<Pulse> {
+    pub(crate) async fn pulse(&self, wire: &mut dyn Wire) -> Result<Heartbeat> {
         let select = format!(
             "SELECT id, started_at, heartbeat_at, lease, NULL, NULL, {} \
              FROM (SELECT 1 AS one) AS clock LEFT JOIN {{prefix}}nodes ON TRUE",
@@ -44,7 +44,7 @@ impl Tables {
         let rows =
             wire.all(self.statement(&select), |row| Ok((row.int(0)?.and(Some(node(row)?)), row.int(6)?))).await?;
         let now = rows.first().and_then(|(_, now)| *now).ok_or("the database did not tell the time")?;
-        Ok(Pulse { now, nodes: rows.into_iter().filter_map(|(node, _)| node).collect() })
+        Ok(Heartbeat { now, nodes: rows.into_iter().filter_map(|(node, _)| node).collect() })
     }
 
     pub(crate) async fn nodes(&self, wire: &mut dyn Wire) -> Result<Vec<NodeRow>> {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use scheduled_runtime::store::{Patience, Result};
+use scheduled_runtime::store::{Result, Timeouts};
 
 use super::jobs;
 use crate::database::{Lane, Source, Wire};
+use crate::error_class::BusyWait;
 use crate::statement::{Database, Tables};
-use crate::trouble::BusyWait;
 
 /// Step `n` takes the schema from version `n` to the next, and ends by recording that. MySQL cannot roll back a change
 /// to a table, so a step must be safe to repeat. A released step never changes.
@@ -51,7 +51,7 @@ impl Tables {
         }
 
         let mut connection = loop {
-            match source.begin(Patience::of(Duration::from_mins(2))).await {
+            match source.begin(Timeouts::of(Duration::from_mins(2))).await {
                 Ok(connection) => break connection,
                 Err(error) => wait.after(error).await?,
             }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Lending, Session, Store};
+use super::{JobTransaction, Session, Store};
 use crate::engine::Target;
 use crate::{Error, ErrorKind, Job, JobHandle, Scheduler};
 
@@ -32,7 +32,7 @@ pub async fn add_through(scheduler: &Scheduler, session: &mut dyn Session, job: 
 pub async fn remove_through(
     scheduler: &Scheduler,
     session: &mut dyn Session,
-    lending: Option<&Lending>,
+    lending: Option<&JobTransaction>,
     name: &str,
 ) -> Result<(), Error> {
     if lending.is_some_and(|lending| *lending.ticket.name == *name) {

@@ -35,11 +35,11 @@ pub fn require_store(setup: &mut ParameterSetup<'_>, check: StoreCheck) {
 
 /// A promise that an attempt's completion commits in a transaction that its job is using.
 #[derive(Clone, Debug)]
-pub struct Lending {
+pub struct JobTransaction {
     pub(super) ticket: Arc<Ticket>,
 }
 
-impl Lending {
+impl JobTransaction {
     /// From now on the attempt cannot succeed unless [`give_back`](Self::give_back) is called before it ends.
     ///
     /// # Errors

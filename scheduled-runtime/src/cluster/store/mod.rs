@@ -18,9 +18,9 @@ pub use super::store_failed;
 pub use super::threads::on_store_thread;
 pub use joining::{add_through, cannot_join, remove_through, store_of};
 pub(crate) use lending::Need;
-pub use lending::{EndedEarly, Lending, require_store};
-pub use rows::{Change, Definition, FORMAT, JobRow, Liveness, NodeRow, Progress, Pulse, RunRow, Version, Write};
-pub use selection::{Cohort, Handlers, Listed, Listing, Order, Retention, Selection};
+pub use lending::{EndedEarly, JobTransaction, require_store};
+pub use rows::{Change, Definition, FORMAT, Heartbeat, JobRow, Liveness, NodeRow, Progress, RunRow, Version, Write};
+pub use selection::{ForecastGroup, Handlers, Listed, Listing, Order, Retention, Selection};
 
 /// How long a call waits for a transaction that holds the whole database. It may be the caller's own.
 pub const BUSY_LIMIT: Duration = Duration::from_mins(1);
@@ -36,29 +36,29 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 
 /// What a [`StoreError`] says about trying again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum ErrorClass {
     /// Another transaction holds the whole database, so this one did not begin.
     Busy,
     /// The database answered that it will not do this, as when a constraint is broken.
     Refused,
     /// It may pass: a broken connection, a deadlock, a lock that was not freed in time.
-    Passing,
+    Transient,
 }
 
 /// How long the database bears with a transaction.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct Timeouts {
     /// If the node falls silent for this long, the database frees what it has locked.
-    pub silence: Duration,
+    pub idle: Duration,
     /// A statement fails once it has waited this long for a lock. A server does not notice that a waiter has hung up.
     pub lock_wait: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     /// Bears with this much silence, and waits half as long for a lock.
     #[must_use]
-    pub fn of(silence: Duration) -> Self {
-        Self { silence, lock_wait: silence / 2 }
+    pub fn of(idle: Duration) -> Self {
+        Self { idle, lock_wait: idle / 2 }
     }
 }
 
@@ -68,7 +68,7 @@ impl Patience {
 #[async_trait]
 pub trait Store: Any + Send + Sync {
     /// Starts a transaction.
-    async fn begin(&self, patience: Patience) -> Result<Box<dyn Transaction>>;
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Transaction>>;
 
     /// How many claims of one node it can work on side by side.
     fn claims_at_once(&self) -> usize;
@@ -77,7 +77,7 @@ pub trait Store: Any + Send + Sync {
     fn transactions_at_once(&self) -> usize;
 
     /// Sorts an error of this store or of one of its transactions.
-    fn trouble(&self, error: &StoreError) -> Trouble;
+    fn classify(&self, error: &StoreError) -> ErrorClass;
 
     /// Reads jobs without locking them, and without their payloads unless they are selected by name.
     async fn read(&self, selection: Selection<'_>) -> Result<Vec<JobRow>>;
@@ -86,7 +86,7 @@ pub trait Store: Any + Send + Sync {
     async fn list(&self, listing: &Listing) -> Result<(Vec<Listed>, u64)>;
 
     /// The jobs that are running or have their next occurrence before a time.
-    async fn cohorts(&self, before: Micros) -> Result<Vec<Cohort>>;
+    async fn forecast_groups(&self, before: Micros) -> Result<Vec<ForecastGroup>>;
 
     /// The recorded runs of these jobs, by job id, the latest first.
     async fn history(&self, jobs: &[i64]) -> Result<Vec<(i64, RunRow)>>;
@@ -106,7 +106,7 @@ pub trait Store: Any + Send + Sync {
     async fn join(&self, name: &str, lease: Micros, abilities: &str) -> Result<i64>;
 
     /// Renews the node's lease if it still has one, on a connection that nothing else uses.
-    async fn renew(&self, node: i64) -> Result<Pulse>;
+    async fn renew(&self, node: i64) -> Result<Heartbeat>;
 
     /// Removes a node. Given a heartbeat, it does so only if there has been none since.
     async fn evict(&self, node: i64, unless_after: Option<Micros>) -> Result<()>;
@@ -117,8 +117,8 @@ pub trait Store: Any + Send + Sync {
     /// Deletes some of what is past keeping, and says whether more may be left.
     async fn prune(&self, retention: Retention) -> Result<bool>;
 
-    /// Calls `on_hint` after each [`Session::hint`], until the connection fails. With no way to listen, it returns `Ok`.
-    async fn listen(&self, on_hint: &(dyn Fn() + Sync)) -> Result<()>;
+    /// Calls `on_notify` after each [`Session::notify`], until the connection fails. With no way to listen, it returns `Ok`.
+    async fn listen(&self, on_notify: &(dyn Fn() + Sync)) -> Result<()>;
 }
 
 /// Statements inside a transaction, which may be the program's own.
@@ -138,7 +138,7 @@ pub trait Session: Send {
     async fn nodes(&mut self) -> Result<Vec<NodeRow>>;
 
     /// Tells listening nodes, once the transaction commits, that there is something new.
-    async fn hint(&mut self) -> Result<()>;
+    async fn notify(&mut self) -> Result<()>;
 }
 
 /// A transaction that the scheduler ends. Dropping it rolls it back.
@@ -156,9 +156,9 @@ pub trait Transaction: Session {
         self.rollback().await
     }
 
-    /// For a transaction that a job has been using: from here on, `patience` holds as in [`Store::begin`].
+    /// For a transaction that a job has been using: from here on, `timeouts` holds as in [`Store::begin`].
     /// It fails with [`EndedEarly`] if what the job wrote is no longer in one open transaction.
-    async fn take_over(&mut self, _patience: Patience) -> Result<()> {
+    async fn reclaim(&mut self, _timeouts: Timeouts) -> Result<()> {
         Ok(())
     }
 }

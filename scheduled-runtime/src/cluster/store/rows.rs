@@ -181,7 +181,7 @@ pub enum Liveness {
 
 /// The answer to a renewal.
 #[derive(Clone, Debug)]
-pub struct Pulse {
+pub struct Heartbeat {
     /// The time on the database's clock.
     pub now: Micros,
     /// Every node, perhaps without its name and abilities. The caller is missing if it has been evicted.

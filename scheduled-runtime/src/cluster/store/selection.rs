@@ -94,7 +94,7 @@ pub struct Listed {
 
 /// Jobs in a forecast.
 #[derive(Clone, Debug)]
-pub enum Cohort {
+pub enum ForecastGroup {
     /// Jobs with one trigger and no `repeat`, whose occurrences follow from the next one.
     Alike {
         /// A schedule, options, a zone and a `next_run_at` that fire in the same minutes as theirs.

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use scheduled_runtime::store::{BUSY_LIMIT, Result, StoreError, Trouble};
+use scheduled_runtime::store::{BUSY_LIMIT, ErrorClass, Result, StoreError};
 
 use crate::Database;
 
 /// How the SQLSTATEs begin that are about the connection, locks or the server's condition, and not about the statement.
 /// MySQL gives `HY000` to a lock that was not freed in time, and to a connection that it has closed.
-const PASSING_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
+const TRANSIENT_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
 /// PostgreSQL has a prepared statement already, or lacks it.
 const MISPLACED_STATEMENT_STATES: [&str; 2] = ["42P05", "26000"];
 const SQLITE_BUSY: u32 = 5;
@@ -17,19 +17,19 @@ const SQLITE_IOERR: u32 = 10;
 const SQLITE_FULL: u32 = 13;
 const SQLITE_BUSY_SNAPSHOT: &str = "517";
 
-pub(crate) fn trouble(database: Database, error: &sqlx::Error) -> Trouble {
+pub(crate) fn classify(database: Database, error: &sqlx::Error) -> ErrorClass {
     match (database, code(error)) {
         // With no server to be out of reach, this is the queue for the one writer.
-        (Database::Sqlite, None) if matches!(error, sqlx::Error::PoolTimedOut) => Trouble::Busy,
-        (_, None) => Trouble::Passing,
+        (Database::Sqlite, None) if matches!(error, sqlx::Error::PoolTimedOut) => ErrorClass::Busy,
+        (_, None) => ErrorClass::Transient,
         // The low byte of an extended code is its primary code.
         (Database::Sqlite, Some(code)) => match code.parse().map(|code: u32| code & 0xff) {
-            Ok(SQLITE_BUSY) => Trouble::Busy,
-            Ok(SQLITE_IOERR | SQLITE_FULL) => Trouble::Passing,
-            _ => Trouble::Refused,
+            Ok(SQLITE_BUSY) => ErrorClass::Busy,
+            Ok(SQLITE_IOERR | SQLITE_FULL) => ErrorClass::Transient,
+            _ => ErrorClass::Refused,
         },
-        (_, Some(code)) if PASSING_STATES.iter().any(|state| code.starts_with(state)) => Trouble::Passing,
-        (_, Some(_)) => Trouble::Refused,
+        (_, Some(code)) if TRANSIENT_STATES.iter().any(|state| code.starts_with(state)) => ErrorClass::Transient,
+        (_, Some(_)) => ErrorClass::Refused,
     }
 }
 
@@ -64,7 +64,7 @@ impl BusyWait {
 
     /// Gives the error back, unless it is worth trying again.
     pub(crate) async fn after(&self, error: StoreError) -> Result<()> {
-        let is_busy = error.downcast_ref().is_some_and(|error| trouble(self.database, error) == Trouble::Busy);
+        let is_busy = error.downcast_ref().is_some_and(|error| classify(self.database, error) == ErrorClass::Busy);
         if !is_busy || self.since.elapsed() >= BUSY_LIMIT {
             return Err(error);
         }
