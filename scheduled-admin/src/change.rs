@@ -10,7 +10,8 @@ use scheduled_runtime::{Job, JobStatus, Schedule, Scheduler};
 use serde_json::Value;
 
 use crate::problem::Problem;
-use crate::{Admin, log, schedule};
+use crate::state::AppState;
+use crate::{log, schedule};
 
 pub(crate) enum Change {
     Pause,
@@ -31,14 +32,15 @@ pub(crate) struct NewJob {
 }
 
 impl NewJob {
-    fn named(self, name: &str, scheduler: &Scheduler) -> Result<Job, Problem> {
+    fn into_job(self, name: &str, scheduler: &Scheduler) -> Result<Job, Problem> {
         let settings = || self.settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
-        // The zone is the whole job's, so that it holds for its calendar and for a later schedule. An `at` needs it too.
+        // `zone` becomes an option of the job, so that it also applies to its calendar and to any later schedule.
+        // The trigger parser gets it as well if there may be an `at`, whose local time needs a zone.
         let may_have_at = settings().any(|(key, _)| matches!(key, "at" | "trigger"));
         let timing = settings().filter(|(key, _)| Schedule::SETTINGS.contains(key) && (*key != "zone" || may_have_at));
         let options = settings().filter(|(key, _)| !Schedule::SETTINGS.contains(key) || *key == "zone");
         let triggers = Schedule::from_settings(timing)?;
-        schedule::refuse_past(&triggers, None, scheduler)?;
+        schedule::reject_past_instants(&triggers, None, scheduler)?;
         let job = Job::task(&self.task).name(name).payload(&self.payload);
         let job = options.fold(job, |job, (key, text)| job.option(key, text));
         Ok(triggers.into_iter().fold(job, Job::trigger))
@@ -48,14 +50,14 @@ impl NewJob {
 /// Whoever sent the request.
 pub(crate) struct Operator {
     pub(crate) scheduler: Scheduler,
-    /// The peer's address, if the server tells it.
+    /// The peer's address, if the server provides `ConnectInfo`.
     address: Option<SocketAddr>,
 }
 
-impl FromRequestParts<Admin> for Operator {
+impl FromRequestParts<AppState> for Operator {
     type Rejection = Infallible;
 
-    async fn from_request_parts(parts: &mut Parts, admin: &Admin) -> Result<Self, Infallible> {
+    async fn from_request_parts(parts: &mut Parts, admin: &AppState) -> Result<Self, Infallible> {
         let address = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
         Ok(Self { scheduler: admin.scheduler.clone(), address })
     }
@@ -63,18 +65,18 @@ impl FromRequestParts<Admin> for Operator {
 
 impl Operator {
     pub(crate) async fn apply(&self, name: &str, change: Change) -> Result<(), Problem> {
-        let (scheduler, name, from) = (self.scheduler.clone(), name.to_owned(), self.whence());
+        let (scheduler, name, from) = (self.scheduler.clone(), name.to_owned(), self.log_suffix());
         // In a task of its own, so that a client that hangs up cannot leave a change unlogged.
         let logged = tokio::spawn(async move {
             let done = apply(&scheduler, &name, change).await?;
-            log::must_see!(INFO, "job {name:?} {done}{from}");
+            log::emit!(INFO, "job {name:?} {done}{from}");
             Ok(())
         });
         logged.await?
     }
 
-    /// The end of a log line.
-    pub(crate) fn whence(&self) -> String {
+    /// `, from ADDRESS` for the end of a log line, or nothing if the address is unknown.
+    pub(crate) fn log_suffix(&self) -> String {
         self.address.map(|address| format!(", from {}", address.ip())).unwrap_or_default()
     }
 }
@@ -99,13 +101,13 @@ async fn apply(scheduler: &Scheduler, name: &str, change: Change) -> Result<Stri
             (scheduler.remove(name), "was removed".to_owned())
         }
         Change::Reschedule(triggers) => {
-            schedule::refuse_past(&triggers, Some(&scheduler.status(name).await?), scheduler)?;
+            schedule::reject_past_instants(&triggers, Some(&scheduler.status(name).await?), scheduler)?;
             let done = format!("was rescheduled to {:?}", schedule::text(&triggers));
             (scheduler.set_triggers(name, triggers), done)
         }
         Change::Create(job) => {
             let done = format!("was created from the task {:?}", job.task);
-            scheduler.add(job.named(name, scheduler)?).await.map_err(|error| match error.kind() {
+            scheduler.add(job.into_job(name, scheduler)?).await.map_err(|error| match error.kind() {
                 scheduled_runtime::ErrorKind::NameTaken => Problem {
                     message: format!("a job is named {name:?} already; use another name, or remove that job first"),
                     ..error.into()

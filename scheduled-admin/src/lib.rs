@@ -14,66 +14,22 @@
 //!
 //! The API is under `/api`, and describes itself at `/api/openapi.json`.
 
-mod access;
 mod api;
+mod auth;
 mod change;
-mod listing;
+mod cookie;
 mod log;
+mod middleware;
 mod names;
 mod pages;
+mod params;
 mod problem;
+mod router;
 mod schedule;
 mod server;
+mod state;
+mod ui;
 
-use axum::extract::DefaultBodyLimit;
-use axum::{Router, middleware};
-use scheduled_runtime::{JobStatus, Reply, Scheduler};
-
-pub use access::Auth;
+pub use auth::Auth;
+pub use router::router;
 pub use server::{Server, serve};
-
-/// Room for a payload of 1 MiB and the rest of its job.
-const MAX_BODY_BYTES: usize = 2 * 1024 * 1024;
-
-/// The dashboard at `/` and the API at `/api`.
-///
-/// Every link in it is relative, so it works under any prefix, also one that a proxy strips. `nest_service` answers
-/// both `/admin` and `/admin/`; `nest` answers only the spelling that it was given.
-pub fn router(scheduler: Scheduler, auth: Auth) -> Router {
-    if let Some(fault) = auth.fault() {
-        log::must_see!(ERROR, "{fault}");
-    }
-    let admin = Admin { scheduler, auth };
-    Router::new()
-        .merge(api::routes())
-        .merge(pages::routes())
-        .route_layer(middleware::from_fn_with_state(admin.clone(), access::admit))
-        .merge(pages::public_routes())
-        .route_layer(middleware::from_fn(pages::explain))
-        .route_layer(middleware::from_fn(access::isolate))
-        .route_layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(admin)
-}
-
-/// What every handler has.
-#[derive(Clone)]
-struct Admin {
-    scheduler: Scheduler,
-    auth: Auth,
-}
-
-impl Admin {
-    async fn job_if_named(&self, name: Option<&str>) -> Result<Option<JobStatus>, problem::Problem> {
-        let Some(name) = name else { return Ok(None) };
-        Ok(Some(self.scheduler.status(name).await?))
-    }
-
-    /// Makes a call that reads every job. On the async threads, it would hold up the jobs that run there.
-    async fn scan<T: Send + 'static>(
-        &self,
-        call: impl FnOnce(&Scheduler) -> Reply<T> + Send + 'static,
-    ) -> Result<T, problem::Problem> {
-        let scheduler = self.scheduler.clone();
-        Ok(tokio::task::spawn_blocking(move || call(&scheduler)).await?.await?)
-    }
-}

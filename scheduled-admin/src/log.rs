@@ -1,7 +1,9 @@
-//! Lines that must be seen even in a program that has installed no logger.
+//! The audit and error log, which is written even if the program has installed no logger.
 
-/// Logs through tracing or, when nothing listens at that level, to standard error. Format users' text with `{:?}`.
-macro_rules! must_see {
+/// Logs through tracing or, when nothing listens at that level, to standard error.
+///
+/// Format text from a request with `{:?}`, so that a newline in it cannot forge a log line.
+macro_rules! emit {
     ($level:ident, $($message:tt)+) => {
         if tracing::event_enabled!(target: "scheduled::admin", tracing::Level::$level) {
             tracing::event!(target: "scheduled::admin", tracing::Level::$level, $($message)+);
@@ -11,4 +13,4 @@ macro_rules! must_see {
         }
     };
 }
-pub(crate) use must_see;
+pub(crate) use emit;

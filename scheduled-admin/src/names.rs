@@ -1,4 +1,4 @@
-//! What the API and the pages call the runtime's values.
+//! The names of job states, sort orders and run results, in both the API and the dashboard.
 
 use scheduled_runtime::{FailureKind, JobOrder, JobState, JobStatus, RunResult};
 
@@ -32,16 +32,16 @@ pub(crate) fn name_of<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &
     names.iter().find(|(_, known)| known == value).map_or("unknown", |(name, _)| name)
 }
 
-/// The value that the parameter `what` names, in any letter case.
-pub(crate) fn named<T: Copy>(names: &[(&str, T)], what: &str, text: &str) -> Result<T, Problem> {
+/// Looks `text` up in any letter case. `parameter` is for the error message.
+pub(crate) fn parse_name<T: Copy>(names: &[(&str, T)], parameter: &str, text: &str) -> Result<T, Problem> {
     let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
     found.map(|(_, value)| *value).ok_or_else(|| {
         let names: Vec<&str> = names.iter().map(|(name, _)| *name).collect();
-        Problem::invalid(format!("`{what}` is one of {}, not {:?}", names.join(", "), format!("{text:.100}")))
+        Problem::invalid(format!("`{parameter}` is one of {}, not {:?}", names.join(", "), format!("{text:.100}")))
     })
 }
 
-/// A job whose row cannot be read is in none of the runtime's states.
+/// The state shown for a job whose stored row cannot be read. `JobState` has no variant for it.
 pub(crate) const BROKEN: &str = "broken";
 
 pub(crate) fn state_of(job: &JobStatus) -> &'static str {

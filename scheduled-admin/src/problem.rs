@@ -1,4 +1,4 @@
-//! Why a request was refused.
+//! The error of every handler: an HTTP status and a message.
 
 use axum::Json;
 use axum::extract::rejection::{BytesRejection, FormRejection, PathRejection, QueryRejection};
@@ -23,7 +23,7 @@ impl Problem {
     }
 }
 
-/// The problem goes along, so that the dashboard can show it as a page instead.
+/// The body is JSON. The problem is also attached as an extension, so that middleware can render it as a page.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self.clone()), Json(json!({ "error": self.message }))).into_response()

@@ -1,4 +1,4 @@
-//! A schedule that an operator has typed, before a job is given it.
+//! Checking and previewing a schedule that an operator has entered.
 
 use scheduled_runtime::jiff::SignedDuration;
 use scheduled_runtime::jiff::tz::TimeZone;
@@ -6,32 +6,36 @@ use scheduled_runtime::{JobStatus, Preview, Schedule, Scheduler, Trigger, Trigge
 
 use crate::problem::Problem;
 
-/// A client that sends its own "now" is late by the time that the request took, and by its clock's error.
-const STILL_NOW: SignedDuration = SignedDuration::from_mins(1);
+/// How many coming occurrences are shown for a job or a preview.
+pub(crate) const UPCOMING_SHOWN: usize = 5;
 
-/// What the triggers would do in `job`, or else in a new job.
+/// How far in the past an instant may be. This allows for latency and clock skew when a client sends its own "now".
+const PAST_TOLERANCE: SignedDuration = SignedDuration::from_mins(1);
+
+/// Previews the triggers with the zone, bounds and calendar of `job`, or with the defaults if there is none.
 pub(crate) fn preview(
     triggers: Vec<Schedule>,
     job: Option<&JobStatus>,
     scheduler: &Scheduler,
 ) -> Result<Preview, Problem> {
-    refuse_past(&triggers, job, scheduler)?;
+    reject_past_instants(&triggers, job, scheduler)?;
     Ok(match job {
         Some(job) => job.preview(triggers),
         None => scheduler.preview(triggers),
     }?)
 }
 
-/// To the scheduler, an instant that has passed is a late run. From an operator it is a slip, which would run the job at
-/// once and end it. One that the job has already may stay.
-pub(crate) fn refuse_past(
+/// Rejects a trigger whose instant has passed, unless `job` already has that instant.
+///
+/// It is probably a typo, and the scheduler would treat it as a late run: run the job at once, and end its schedule.
+pub(crate) fn reject_past_instants(
     triggers: &[Schedule],
     job: Option<&JobStatus>,
     scheduler: &Scheduler,
 ) -> Result<(), Problem> {
     let now = scheduler.clock().now();
     let start = TriggerContext::new(now, TimeZone::UTC);
-    let passed = |trigger: &Schedule| trigger.next(&start).filter(|first| now.duration_since(*first) > STILL_NOW);
+    let passed = |trigger: &Schedule| trigger.next(&start).filter(|first| now.duration_since(*first) > PAST_TOLERANCE);
     let own = job.map(JobStatus::triggers).unwrap_or_default().iter().filter(|trigger| !trigger.is_custom());
     let kept: Vec<_> = own.filter_map(passed).collect();
     match triggers.iter().filter_map(passed).find(|instant| !kept.contains(instant)) {

@@ -10,26 +10,26 @@ use serde_json::{Value, json};
 
 use super::body::Body;
 use super::{Answer, shapes};
-use crate::Admin;
 use crate::change::{Change, NewJob, Operator};
-use crate::listing::Listing;
+use crate::params::ListParams;
 use crate::problem::Problem;
+use crate::state::AppState;
 
-type Paging = Result<Query<Listing>, QueryRejection>;
+type Paging = Result<Query<ListParams>, QueryRejection>;
 
 /// The path's last parameter. The prefix that the app has chosen may have others.
 pub(super) struct Name(String);
 
-impl FromRequestParts<Admin> for Name {
+impl FromRequestParts<AppState> for Name {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, admin: &Admin) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, admin: &AppState) -> Result<Self, Problem> {
         let Path(mut parameters) = Path::<Vec<(String, String)>>::from_request_parts(parts, admin).await?;
         Ok(Self(parameters.pop().unwrap_or_default().1))
     }
 }
 
-pub(super) async fn list(State(admin): State<Admin>, listing: Paging) -> Answer {
+pub(super) async fn list(State(admin): State<AppState>, listing: Paging) -> Answer {
     let Query(listing) = listing?;
     let query = listing.query()?;
     let page = admin.scan(|scheduler| scheduler.jobs(query)).await?;
@@ -37,11 +37,11 @@ pub(super) async fn list(State(admin): State<Admin>, listing: Paging) -> Answer 
     Ok(Json(json!({ "jobs": jobs, "total": page.total(), "offset": listing.offset()?, "limit": listing.limit()? })))
 }
 
-pub(super) async fn show(State(admin): State<Admin>, name: Name) -> Answer {
+pub(super) async fn show(State(admin): State<AppState>, name: Name) -> Answer {
     Ok(Json(shapes::job_with_payload(&admin.scheduler.status(name.0).await?)))
 }
 
-pub(super) async fn runs(State(admin): State<Admin>, name: Name, listing: Paging) -> Answer {
+pub(super) async fn runs(State(admin): State<AppState>, name: Name, listing: Paging) -> Answer {
     let Query(listing) = listing?;
     if listing.is_filtered() {
         return Err(Problem::invalid("runs cannot be filtered; they take only `offset` and `limit`"));

@@ -10,18 +10,20 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::{any, get, post, put};
 
-use crate::Admin;
 use crate::change::Change;
 use crate::problem::Problem;
+use crate::state::AppState;
 
 /// The one `POST` that changes nothing.
-pub(crate) const PREVIEW: &str = "/api/preview";
-/// How many occurrences a job or a preview shows.
-pub(crate) const UPCOMING: usize = 5;
+pub(crate) const PREVIEW_PATH: &str = "/api/preview";
 
 type Answer = Result<axum::Json<serde_json::Value>, Problem>;
 
-pub(crate) fn routes() -> Router<Admin> {
+pub(crate) fn is_api_path(path: &str) -> bool {
+    path.starts_with("/api/")
+}
+
+pub(crate) fn routes() -> Router<AppState> {
     let unknown = |status| async move { Problem::new(status, "the API has no such call; see /api/openapi.json") };
     Router::new()
         .route("/api/jobs", get(jobs::list).post(jobs::create))
@@ -39,7 +41,7 @@ pub(crate) fn routes() -> Router<Admin> {
         .route("/api/pools", get(overview::pools))
         .route("/api/nodes", get(overview::nodes))
         .route("/api/forecast", get(overview::forecast))
-        .route(PREVIEW, get(overview::preview_query).post(overview::preview_body))
+        .route(PREVIEW_PATH, get(overview::preview_query).post(overview::preview_body))
         .route("/api/health", get(overview::health))
         .route("/api/openapi.json", get(async || axum::Json(openapi::document())))
         .method_not_allowed_fallback(move || unknown(StatusCode::METHOD_NOT_ALLOWED))

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::listing::{DEFAULT_LIMIT, MAX_LIMIT};
 use crate::names::{BROKEN, ORDERS, RESULTS, STATES};
+use crate::params::{DEFAULT_LIMIT, MAX_LIMIT};
 
 pub(super) fn document() -> Value {
     json!({
@@ -43,7 +43,7 @@ fn paths() -> Value {
         &settings(),
         &json!({
             "job": text("Preview within this job's zone, bounds and calendar."),
-            "count": { "type": "integer", "minimum": 0, "maximum": super::overview::MAX_PREVIEWED, "default": super::UPCOMING },
+            "count": { "type": "integer", "minimum": 0, "maximum": super::overview::MAX_PREVIEWED, "default": crate::schedule::UPCOMING_SHOWN },
         }),
     );
     let preview = |id| call(id, "Say what a schedule means, and when it would fire", 200, &named("Preview"));

@@ -7,9 +7,8 @@ use scheduled_runtime::jiff::Timestamp;
 use scheduled_runtime::{ForecastMinute, JobStatus, NodeStatus, Pool, Preview, RunRecord, TaskInfo};
 use serde_json::{Value, json};
 
-use super::UPCOMING;
 use crate::names::{RESULTS, name_of, state_of};
-use crate::schedule;
+use crate::schedule::{self, UPCOMING_SHOWN};
 
 pub(super) fn job(job: &JobStatus) -> Value {
     // A row that cannot be read has stand-ins for these, which must not be taken for its own.
@@ -36,7 +35,7 @@ pub(super) fn job(job: &JobStatus) -> Value {
         "overridden": job.is_overridden(),
         "declared_schedule": job.declared_schedule(),
         "next_run": readable.and_then(JobStatus::next_run).map(instant),
-        "upcoming": readable.into_iter().flat_map(JobStatus::upcoming).take(UPCOMING).map(instant).collect::<Vec<_>>(),
+        "upcoming": readable.into_iter().flat_map(JobStatus::upcoming).take(UPCOMING_SHOWN).map(instant).collect::<Vec<_>>(),
         "last_run": job.last_run().map(instant),
         "last_result": job.recent_runs().first().map(|run| name_of(RESULTS, &run.result())),
         "last_error": job.last_error(),

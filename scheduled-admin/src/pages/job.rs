@@ -9,56 +9,57 @@ use maud::{Markup, html};
 use scheduled_runtime::{JobStatus, RunRecord, Scope};
 use serde::Deserialize;
 
-use super::controls::{self, Action, Order};
-use super::editor::Draft;
-use super::layout::Frame;
-use super::viewer::Viewer;
-use super::{Page, job_link, link, marks, plot, wording};
-use crate::change::Operator;
+use crate::change::{self, Operator};
 use crate::problem::Problem;
+use crate::ui::controls::{self, Action, ControlForm};
+use crate::ui::editor::{self, ScheduleForm};
+use crate::ui::layout::Layout;
+use crate::ui::links::{job_link, link};
+use crate::ui::viewer::Viewer;
+use crate::ui::{charts, components, format};
 
-/// The API pages through a longer history.
+/// The most runs that the page lists. The API has the rest.
 const RUNS_SHOWN: usize = 100;
-/// In characters. The API has the whole of it.
+/// How many characters of the payload the page shows. The API has all of it.
 const PAYLOAD_SHOWN: usize = 1000;
 
 #[derive(Deserialize)]
-pub(super) struct Which {
+pub(super) struct JobParams {
     name: String,
     #[serde(default)]
     done: String,
 }
 
-pub(super) async fn show(viewer: Viewer, which: Result<Query<Which>, QueryRejection>) -> Page {
-    let Query(which) = which?;
-    let job = viewer.admin.scheduler.status(which.name).await?;
-    Ok(page(&job, &Draft::of(&job), controls::notice(&which.done), &viewer))
+pub(super) async fn show(viewer: Viewer, params: Result<Query<JobParams>, QueryRejection>) -> Result<Markup, Problem> {
+    let Query(params) = params?;
+    let job = viewer.admin.scheduler.status(params.name).await?;
+    Ok(page(&job, &ScheduleForm::of(&job), controls::notice(&params.done), &viewer))
 }
 
 pub(super) async fn control(
     viewer: Viewer,
     operator: Operator,
-    order: Result<Form<Order>, FormRejection>,
+    form: Result<Form<ControlForm>, FormRejection>,
 ) -> Result<Response, Problem> {
-    let Form(order) = order?;
-    let next = if order.action == Action::Remove { "jobs".to_owned() } else { job_link(&order.name) };
-    match order.carry_out(&operator, &next).await {
+    let Form(form) = form?;
+    let next = if form.action == Action::Remove { "jobs".to_owned() } else { job_link(&form.name) };
+    match form.apply(&operator, &next).await {
         Err(problem) if problem.status == StatusCode::UNPROCESSABLE_ENTITY => {
-            let job = viewer.admin.scheduler.status(&order.name).await?;
-            let notice = marks::refusal(&format!("Nothing has changed: {}", problem.message));
-            Ok((problem.status, page(&job, &order.draft, Some(notice), &viewer)).into_response())
+            let job = viewer.admin.scheduler.status(&form.name).await?;
+            let notice = components::error_banner(&format!("Nothing has changed: {}", problem.message));
+            Ok((problem.status, page(&job, &form.draft, Some(notice), &viewer)).into_response())
         }
         done => Ok(done?.into_response()),
     }
 }
 
-fn page(job: &JobStatus, draft: &Draft, notice: Option<Markup>, viewer: &Viewer) -> Markup {
+fn page(job: &JobStatus, draft: &ScheduleForm, notice: Option<Markup>, viewer: &Viewer) -> Markup {
     let (here, runs) = (job_link(job.name()), &job.recent_runs()[..job.recent_runs().len().min(RUNS_SHOWN)]);
     let content = html! {
-        div #summary data-live { (heading(job, &here, viewer)) (warnings(job, &here, viewer)) (figures(job, viewer)) }
+        div #summary data-live { (heading(job, &here, viewer)) (warnings(job, &here, viewer)) (statistics(job, viewer)) }
         div.columns {
             div #runs data-live {
-                @if !runs.is_empty() { section.card { h2 { "Duration and lateness" } (plot::runs(runs, viewer)) } }
+                @if !runs.is_empty() { section.card { h2 { "Duration and lateness" } (charts::runs(runs, viewer)) } }
                 section.card.flush { h2 { "Run history" } (history(job, runs, viewer)) }
             }
             div {
@@ -71,23 +72,23 @@ fn page(job: &JobStatus, draft: &Draft, notice: Option<Markup>, viewer: &Viewer)
                             div { button.primary name="action" value="Reschedule" { "Save schedule" } }
                         }
                     } @else if job.problem().is_some() {
-                        (marks::schedule(job))
+                        (components::schedule(job))
                     } @else {
-                        div #coming data-live { (super::editor::meaning(&job.schedule(), job.upcoming(), job.zone(), viewer)) }
+                        div #coming data-live { (editor::schedule_summary(&job.schedule(), job.upcoming(), job.zone(), viewer)) }
                     }
                 }
                 section.card #details data-live { h2 { "Details" } (details(job, &here, viewer)) }
             }
         }
     };
-    Frame { title: job.name(), section: "jobs", refresh: (&here, 2), notice }.around(viewer, &content)
+    Layout { title: job.name(), section: "jobs", refresh: (&here, 2), notice }.render(viewer, &content)
 }
 
 fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     html! {
         div.heading {
             div {
-                h1 { (marks::breakable(job.name())) (marks::badges(job)) }
+                h1 { (components::breakable(job.name())) (components::badges(job)) }
                 @if let Some(description) = job.description() { p.lead { (description) } }
             }
             @if viewer.may_change() {
@@ -102,7 +103,7 @@ fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
 
 fn warnings(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     html! {
-        @if let Some(error) = marks::current_error(job) {
+        @if let Some(error) = components::current_error(job) {
             div.banner.bad #error {
                 strong { @if job.problem().is_some() { "It cannot run" } @else { "Latest failure" } }
                 pre { (error) }
@@ -132,19 +133,19 @@ fn warnings(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     }
 }
 
-fn figures(job: &JobStatus, viewer: &Viewer) -> Markup {
+fn statistics(job: &JobStatus, viewer: &Viewer) -> Markup {
     html! {
         dl.figures #figures {
-            div { dt { "Schedule" } dd { (marks::schedule(job)) } }
-            div { dt { "Next run" } dd { (marks::next_run(job, viewer)) } }
-            div { dt { "Last result" } dd { (marks::last_result(job, viewer)) } }
+            div { dt { "Schedule" } dd { (components::schedule(job)) } }
+            div { dt { "Next run" } dd { (components::next_run(job, viewer)) } }
+            div { dt { "Last result" } dd { (components::last_result(job, viewer)) } }
             div {
                 dt { "Runs" }
                 dd {
-                    (wording::number(job.runs()))
+                    (format::number(job.runs()))
                     small {
-                        (wording::number(job.failures())) " failed attempts, " (wording::number(job.skipped())) " skipped, "
-                        (wording::number(job.missed())) " missed"
+                        (format::number(job.failures())) " failed attempts, " (format::number(job.skipped())) " skipped, "
+                        (format::number(job.missed())) " missed"
                     }
                 }
             }
@@ -156,7 +157,7 @@ fn history(job: &JobStatus, runs: &[RunRecord], viewer: &Viewer) -> Markup {
     let has_nodes = runs.iter().any(|run| run.node().is_some());
     html! {
         @if runs.is_empty() {
-            (marks::empty("No runs to show", &html! {
+            (components::empty_state("No runs to show", &html! {
                 @if job.last_run().is_some() && job.active_runs() == 0 { "The scheduler keeps no history." }
                 @else { "Each attempt shows here when it ends." }
             }))
@@ -171,11 +172,11 @@ fn history(job: &JobStatus, runs: &[RunRecord], viewer: &Viewer) -> Markup {
                         tr {
                             td.tight title={ "Run " (run.run_id()) } { (viewer.time(run.started_at())) }
                             td {
-                                (marks::result(run.result()))
+                                (components::result(run.result()))
                                 @if run.attempt() > 1 { span.faint { ", attempt " (run.attempt()) } }
                             }
-                            td.number data-label="Took" { (wording::measured(run.duration())) }
-                            td.number data-label="Late by" { (wording::measured(run.lateness())) }
+                            td.number data-label="Took" { (format::precise_duration(run.duration())) }
+                            td.number data-label="Late by" { (format::precise_duration(run.lateness())) }
                             @if has_nodes { td data-label="Node" { (run.node().unwrap_or_default()) } }
                         }
                         @if let Some(error) = run.error() { tr.cause { td.wide colspan="5" { pre.error { (error) } } } }
@@ -202,9 +203,9 @@ fn details(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             dt { "Pool" } dd { (filter("pool", job.pool())) }
             @if let Some(group) = job.group() { dt { "Group" } dd { (filter("group", group)) } }
             @if job.problem().is_none() { dt { "Zone" } dd { (job.zone().iana_name().unwrap_or("The system's")) } }
-            @for (key, value) in others { dt { (wording::sentence(&key.replace('_', " "))) } dd { (value) } }
+            @for (key, value) in others { dt { (format::capitalize(&key.replace('_', " "))) } dd { (value) } }
         }
-        @if viewer.may_change() && crate::change::is_removable(job) {
+        @if viewer.may_change() && change::is_removable(job) {
             (controls::form(job, here, false, &controls::button(job, Action::Remove, "Remove job")))
         }
     }

@@ -6,27 +6,28 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::editor::Draft;
-use super::layout::Frame;
-use super::viewer::Viewer;
-use super::{link, marks};
 use crate::change::{Change, NewJob, Operator};
-use crate::listing::given;
+use crate::params::non_blank;
 use crate::problem::Problem;
+use crate::ui::components;
+use crate::ui::editor::ScheduleForm;
+use crate::ui::layout::Layout;
+use crate::ui::links::link;
+use crate::ui::viewer::Viewer;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Fields {
+pub(super) struct NewJobForm {
     name: String,
     task: String,
     payload: String,
     #[serde(flatten)]
-    draft: Draft,
+    draft: ScheduleForm,
 }
 
-impl Fields {
+impl NewJobForm {
     async fn create(&self, operator: &Operator) -> Result<(), Problem> {
-        let payload = serde_json::from_str(given(&self.payload).unwrap_or("null"))
+        let payload = serde_json::from_str(non_blank(&self.payload).unwrap_or("null"))
             .map_err(|error| Problem::invalid(format!("the payload is not JSON: {error}; text needs double quotes")))?;
         let settings = self.draft.settings().map(|(key, text)| (key.to_owned(), text.to_owned())).collect();
         operator.apply(self.name.trim(), Change::Create(NewJob { task: self.task.clone(), payload, settings })).await
@@ -34,40 +35,40 @@ impl Fields {
 }
 
 pub(super) async fn show(viewer: Viewer) -> Markup {
-    page(&Fields::default(), None, &viewer)
+    page(&NewJobForm::default(), None, &viewer)
 }
 
 pub(super) async fn create(
     viewer: Viewer,
     operator: Operator,
-    fields: Result<Form<Fields>, FormRejection>,
+    fields: Result<Form<NewJobForm>, FormRejection>,
 ) -> Result<Response, Problem> {
     let Form(fields) = fields?;
     Ok(match fields.create(&operator).await {
         Ok(()) => Redirect::to(&link("job", &[("name", fields.name.trim()), ("done", "Create")])).into_response(),
         Err(problem) => {
-            (problem.status, page(&fields, Some(marks::refusal(&problem.message)), &viewer)).into_response()
+            (problem.status, page(&fields, Some(components::error_banner(&problem.message)), &viewer)).into_response()
         }
     })
 }
 
-fn page(fields: &Fields, notice: Option<Markup>, viewer: &Viewer) -> Markup {
+fn page(fields: &NewJobForm, notice: Option<Markup>, viewer: &Viewer) -> Markup {
     let content = html! {
         div.heading { h1 { "New job" } }
         div.card.narrow {
             @if !viewer.may_change() {
-                (marks::empty("Read-only", &html! { "No job can be created from here." }))
+                (components::empty_state("Read-only", &html! { "No job can be created from here." }))
             } @else if viewer.admin.scheduler.tasks().next().is_none() {
-                (marks::empty("No tasks", &html! { "A new job runs a function that has " code { "#[task]" } " on it." }))
+                (components::empty_state("No tasks", &html! { "A new job runs a function that has " code { "#[task]" } " on it." }))
             } @else {
                 (form(fields, viewer))
             }
         }
     };
-    Frame { title: "New job", section: "jobs", refresh: ("new", 30), notice }.around(viewer, &content)
+    Layout { title: "New job", section: "jobs", refresh: ("new", 30), notice }.render(viewer, &content)
 }
 
-fn form(fields: &Fields, viewer: &Viewer) -> Markup {
+fn form(fields: &NewJobForm, viewer: &Viewer) -> Markup {
     html! {
         form.fields method="post" action="new" {
             fieldset {

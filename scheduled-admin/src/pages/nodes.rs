@@ -3,11 +3,13 @@
 use maud::{Markup, html};
 use scheduled_runtime::{NodeStatus, Pool};
 
-use super::layout::Frame;
-use super::viewer::Viewer;
-use super::{Page, link, marks, wording};
+use crate::problem::Problem;
+use crate::ui::layout::Layout;
+use crate::ui::links::link;
+use crate::ui::viewer::Viewer;
+use crate::ui::{components, format};
 
-pub(super) async fn show(viewer: Viewer) -> Page {
+pub(super) async fn show(viewer: Viewer) -> Result<Markup, Problem> {
     let nodes = viewer.admin.scheduler.nodes().await;
     let content = html! {
         div.heading { h1 { "Nodes and pools" } }
@@ -15,8 +17,8 @@ pub(super) async fn show(viewer: Viewer) -> Page {
             section.card.flush {
                 h2 { "Nodes" }
                 @match nodes {
-                    Err(error) => (marks::refusal(&error.to_string())),
-                    Ok(_) if viewer.admin.scheduler.node_name().is_none() => (marks::empty("This process runs alone", &html! {
+                    Err(error) => (components::error_banner(&error.to_string())),
+                    Ok(_) if viewer.admin.scheduler.node_name().is_none() => (components::empty_state("This process runs alone", &html! {
                         "It has no store, so its jobs and your changes last until it restarts."
                     })),
                     Ok(nodes) => table.stacked {
@@ -37,16 +39,16 @@ pub(super) async fn show(viewer: Viewer) -> Page {
             }
         }
     };
-    Ok(Frame { title: "Nodes and pools", section: "nodes", refresh: ("nodes", 2), notice: None }
-        .around(&viewer, &content))
+    Ok(Layout { title: "Nodes and pools", section: "nodes", refresh: ("nodes", 2), notice: None }
+        .render(&viewer, &content))
 }
 
 fn node_row(node: &NodeStatus, viewer: &Viewer) -> Markup {
     html! {
         tr {
             td.wide { bdi.name { (node.name()) } @if node.is_this_node() { " " span.badge.note { "this node" } } }
-            td data-label="Last heartbeat" { (viewer.when(node.last_heartbeat())) }
-            td data-label="Started" { (viewer.when(node.started_at())) }
+            td data-label="Last heartbeat" { (viewer.relative_and_absolute(node.last_heartbeat())) }
+            td data-label="Started" { (viewer.relative_and_absolute(node.started_at())) }
         }
     }
 }
@@ -60,8 +62,8 @@ fn pool_row(pool: &Pool) -> Markup {
                 @if active >= pool.size() { " " span.badge.warn { "full" } }
             }
             td.wide.middle { progress max=(pool.size()) value=(active) aria-label={ "Load of " (pool.name()) } {} }
-            td.number data-label="Running" { (wording::number(active)) " of " (wording::number(pool.size())) }
-            td.number data-label="Waiting" { span.overdue[waiting > 0] { (wording::number(waiting)) } }
+            td.number data-label="Running" { (format::number(active)) " of " (format::number(pool.size())) }
+            td.number data-label="Waiting" { span.overdue[waiting > 0] { (format::number(waiting)) } }
         }
     }
 }

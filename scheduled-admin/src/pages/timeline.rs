@@ -1,4 +1,4 @@
-//! The coming 24 hours.
+//! The timeline page: when jobs are due in the coming 24 hours.
 
 use std::cmp::Reverse;
 use std::fmt::Write;
@@ -6,25 +6,28 @@ use std::fmt::Write;
 use maud::{Markup, html};
 use scheduled_runtime::{ForecastMinute, JobOrder, JobPage, JobQuery, JobStatus, Scheduler};
 
-use super::layout::Frame;
-use super::viewer::Viewer;
-use super::{Page, marks, wording};
+use crate::problem::Problem;
+use crate::ui::layout::Layout;
+use crate::ui::viewer::Viewer;
+use crate::ui::{components, format};
 
-const LANES: usize = 24;
-/// A job that is due for this many minutes on end is drawn as a line, so that it does not drown the others.
-const LONG_STRETCH: usize = 15;
-const MINUTE: &str = "%a %H:%M %Z";
-const PILE_UPS: usize = 6;
-/// How many more jobs than in the quietest minute make a pile.
-const PILE: usize = 2;
+/// How many jobs get a row of their own.
+const JOB_ROWS: usize = 24;
+/// A job that is due in this many consecutive minutes is drawn as a thin line, so that it does not dominate the chart.
+const LONG_RANGE: usize = 15;
+const MINUTE_FORMAT: &str = "%a %H:%M %Z";
+/// How many of the busiest minutes are listed.
+const PEAKS_SHOWN: usize = 6;
+/// A minute is a peak if it has at least this many more jobs than the quietest one.
+const PEAK_MARGIN: usize = 2;
 
-pub(super) async fn show(viewer: Viewer) -> Page {
-    let soonest = JobQuery::new().order(JobOrder::NextRun).limit(LANES);
+pub(super) async fn show(viewer: Viewer) -> Result<Markup, Problem> {
+    let soonest = JobQuery::new().order(JobOrder::NextRun).limit(JOB_ROWS);
     let (forecast, soonest) =
         tokio::try_join!(viewer.admin.scan(Scheduler::forecast), viewer.admin.scan(|s| s.jobs(soonest)))?;
     let minutes = forecast.minutes();
-    let peak = minutes.iter().map(ForecastMinute::count).max().unwrap_or_default();
-    // Part of the present minute has passed, and its jobs with it.
+    let max = minutes.iter().map(ForecastMinute::count).max().unwrap_or_default();
+    // The first minute is left out: it is partly over, so its count is too low.
     let floor = minutes[1..].iter().map(ForecastMinute::count).min().unwrap_or_default();
     let content = html! {
         div.heading { div {
@@ -32,46 +35,46 @@ pub(super) async fn show(viewer: Viewer) -> Page {
             p.lead { "When jobs are due, in " (viewer.zone.iana_name().unwrap_or("UTC")) " time and before jitter." }
         } }
         div #timeline data-live {
-            @if peak == 0 {
-                div.card { (marks::empty("Nothing is due", &html! { "No job has an occurrence in the coming 24 hours." })) }
+            @if max == 0 {
+                div.card { (components::empty_state("Nothing is due", &html! { "No job has an occurrence in the coming 24 hours." })) }
             } @else {
-                @let (hours, piles) = (Hours::of(minutes, &viewer), pile_ups(minutes, floor));
+                @let (hours, peaks) = (TimeAxis::of(minutes, &viewer), peaks(minutes, floor));
                 section.card.lanes {
                     h2.whole {
                         "Jobs due in each minute"
-                        @if let Some(top) = piles.first() {
-                            small { "Busiest: " (viewer.format(top.start(), MINUTE)) ", with " (wording::jobs(top.count())) }
+                        @if let Some(top) = peaks.first() {
+                            small { "Busiest: " (viewer.format(top.start(), MINUTE_FORMAT)) ", with " (format::jobs(top.count())) }
                         }
                     }
-                    div.scale { span { (wording::jobs(peak)) } span { "0" } }
-                    (load(minutes, floor, peak, &hours))
+                    div.scale { span { (format::jobs(max)) } span { "0" } }
+                    (load_chart(minutes, floor, max, &hours))
                     span {} (hours.labels())
-                    (lanes(&soonest, minutes, &hours))
+                    (job_rows(&soonest, minutes, &hours))
                 }
-                section.card.flush { h2 { "Where jobs pile up" } (pile_up_table(&piles, &viewer)) }
+                section.card.flush { h2 { "Where jobs pile up" } (peak_table(&peaks, &viewer)) }
             }
         }
     };
-    Ok(Frame { title: "Timeline", section: "timeline", refresh: ("timeline", 30), notice: None }
-        .around(&viewer, &content))
+    Ok(Layout { title: "Timeline", section: "timeline", refresh: ("timeline", 30), notice: None }
+        .render(&viewer, &content))
 }
 
-/// Every second full hour on the viewer's clock: its place, its label, and whether a phone has room for it.
-struct Hours(Vec<(String, String, bool)>);
+/// The time axis. Each even hour in the viewer's zone has a position, a label, and whether small screens show it.
+struct TimeAxis(Vec<(String, String, bool)>);
 
-impl Hours {
+impl TimeAxis {
     fn of(minutes: &[ForecastMinute], viewer: &Viewer) -> Self {
         let marked = minutes.iter().enumerate().filter_map(|(index, minute)| {
             let time = viewer.zone.to_datetime(minute.start());
             (time.minute() == 0 && time.hour() % 2 == 0).then(|| {
                 let label = viewer.format(minute.start(), if time.hour() == 0 { "%a" } else { "%H:%M" });
-                (wording::percent(index, minutes.len()), label, time.hour() % 6 == 0)
+                (format::percent(index, minutes.len()), label, time.hour() % 6 == 0)
             })
         });
         Self(marked.collect())
     }
 
-    fn rules(&self) -> Markup {
+    fn grid_lines(&self) -> Markup {
         html! { @for (x, ..) in &self.0 { line.rule x1=(x) x2=(x) y1="0" y2="100%" {} } }
     }
 
@@ -82,24 +85,24 @@ impl Hours {
     }
 }
 
-/// The jobs that are due in every minute are a pale floor, and each minute's bar rises from it.
-fn load(minutes: &[ForecastMinute], floor: usize, peak: usize, hours: &Hours) -> Markup {
-    let floor_level = 1000 - floor * 1000 / peak;
+/// The bar chart of jobs due per minute. `floor`, the count that every minute reaches, is a pale band under the bars.
+fn load_chart(minutes: &[ForecastMinute], floor: usize, max: usize, hours: &TimeAxis) -> Markup {
+    let floor_level = 1000 - floor * 1000 / max;
     let bars = |are_highest: bool| {
-        let is_wanted = |count: usize| count > floor && (count == peak && count >= floor + PILE) == are_highest;
+        let is_wanted = |count: usize| count > floor && (count == max && count >= floor + PEAK_MARGIN) == are_highest;
         let wanted = minutes.iter().enumerate().filter(|(_, minute)| is_wanted(minute.count()));
         wanted.fold(String::new(), |mut path, (index, minute)| {
-            // One job beside thousands must still be seen.
-            _ = write!(path, "M{index} {floor_level}v-{}", ((minute.count() - floor) * 1000 / peak).max(15));
+            // A bar has a minimum height, so that one job is visible beside thousands.
+            _ = write!(path, "M{index} {floor_level}v-{}", ((minute.count() - floor) * 1000 / max).max(15));
             path
         })
     };
     html! {
-        svg.load role="img" aria-label={ "At most " (wording::jobs(peak)) " in one minute" } {
-            (hours.rules())
+        svg.load role="img" aria-label={ "At most " (format::jobs(max)) " in one minute" } {
+            (hours.grid_lines())
             svg viewBox={ "0 0 " (minutes.len()) " 1000" } preserveAspectRatio="none" {
                 rect.busy.floor y=(floor_level) width=(minutes.len()) height=(1000 - floor_level) {
-                    title { "At least " (wording::jobs(floor)) " in every minute" }
+                    title { "At least " (format::jobs(floor)) " in every minute" }
                 }
                 path.busy d=(bars(false)) {}
                 path.warn d=(bars(true)) {}
@@ -108,63 +111,64 @@ fn load(minutes: &[ForecastMinute], floor: usize, peak: usize, hours: &Hours) ->
     }
 }
 
-fn lanes(soonest: &JobPage, minutes: &[ForecastMinute], hours: &Hours) -> Markup {
-    let mut lanes: Vec<_> = soonest.jobs().iter().map(|job| (job, stretches(job, minutes))).collect();
-    lanes.retain(|(_, stretches)| !stretches.is_empty());
-    lanes.sort_by_key(|(job, _)| job.name());
+fn job_rows(soonest: &JobPage, minutes: &[ForecastMinute], hours: &TimeAxis) -> Markup {
+    let mut rows: Vec<_> = soonest.jobs().iter().map(|job| (job, due_path(job, minutes))).collect();
+    rows.retain(|(_, path)| !path.is_empty());
+    rows.sort_by_key(|(job, _)| job.name());
     html! {
-        @for (job, stretches) in &lanes {
-            div.lane-name { (marks::job_name(job.name())) }
+        @for (job, path) in &rows {
+            div.lane-name { (components::job_name(job.name())) }
             svg.lane role="img" aria-label=(job.schedule()) {
-                title { (wording::sentence(&job.schedule())) }
-                (hours.rules())
+                title { (format::capitalize(&job.schedule())) }
+                (hours.grid_lines())
                 svg viewBox={ "0 0 " (minutes.len()) " 10" } preserveAspectRatio="none" {
-                    path class=(if job.is_failing() { "bad" } else { "busy" }) d=(stretches) {}
+                    path class=(if job.is_failing() { "bad" } else { "busy" }) d=(path) {}
                 }
             }
         }
-        @if soonest.total() > LANES {
-            p.whole.faint { "The chart counts all " (wording::jobs(soonest.total())) ". The rows are those due soonest." }
+        @if soonest.total() > JOB_ROWS {
+            p.whole.faint { "The chart counts all " (format::jobs(soonest.total())) ". The rows are those due soonest." }
         }
     }
 }
 
-/// An SVG path with one rectangle for each stretch of minutes in which the job is due.
-fn stretches(job: &JobStatus, minutes: &[ForecastMinute]) -> String {
+/// An SVG path with one rectangle for each range of minutes in which the job is due.
+fn due_path(job: &JobStatus, minutes: &[ForecastMinute]) -> String {
     let indexes = job.upcoming_minutes().map(|minute| minute.duration_since(minutes[0].start()).as_mins().max(0));
     let indexes: Vec<usize> = indexes.map_while(|index| index.try_into().ok().filter(|i| *i < minutes.len())).collect();
-    indexes.chunk_by(|a, b| a + 1 == *b).fold(String::new(), |mut path, stretch| {
-        let (top, height) = if stretch.len() < LONG_STRETCH { (2, 6) } else { (4, 2) };
-        _ = write!(path, "M{} {top}v{height}h{}V{top}z", stretch[0], stretch.len() - 1);
+    indexes.chunk_by(|a, b| a + 1 == *b).fold(String::new(), |mut path, range| {
+        let (top, height) = if range.len() < LONG_RANGE { (2, 6) } else { (4, 2) };
+        _ = write!(path, "M{} {top}v{height}h{}V{top}z", range[0], range.len() - 1);
         path
     })
 }
 
-/// The busiest minutes, the soonest of equals first.
-fn pile_ups(minutes: &[ForecastMinute], floor: usize) -> Vec<&ForecastMinute> {
-    let mut busiest: Vec<&ForecastMinute> = minutes.iter().filter(|minute| minute.count() >= floor + PILE).collect();
+/// The busiest minutes first. Among equally busy ones, the earliest comes first.
+fn peaks(minutes: &[ForecastMinute], floor: usize) -> Vec<&ForecastMinute> {
+    let mut busiest: Vec<&ForecastMinute> =
+        minutes.iter().filter(|minute| minute.count() >= floor + PEAK_MARGIN).collect();
     busiest.sort_by_key(|minute| Reverse(minute.count()));
-    busiest.truncate(PILE_UPS);
+    busiest.truncate(PEAKS_SHOWN);
     busiest
 }
 
-fn pile_up_table(piles: &[&ForecastMinute], viewer: &Viewer) -> Markup {
+fn peak_table(peaks: &[&ForecastMinute], viewer: &Viewer) -> Markup {
     html! {
-        @if piles.is_empty() {
-            (marks::empty("Nowhere", &html! { "The jobs are spread out." }))
+        @if peaks.is_empty() {
+            (components::empty_state("Nowhere", &html! { "The jobs are spread out." }))
         } @else {
             table.stacked {
                 thead { tr { th { "When" } th.number { "Due" } th { "Which" } } }
-                tbody { @for minute in piles { tr {
+                tbody { @for minute in peaks { tr {
                     td.tight {
-                        time datetime=(minute.start()) { (viewer.format(minute.start(), MINUTE)) }
+                        time datetime=(minute.start()) { (viewer.format(minute.start(), MINUTE_FORMAT)) }
                         small { (viewer.relative(minute.start().max(viewer.now))) }
                     }
-                    td.number { b { (wording::jobs(minute.count())) } }
+                    td.number { b { (format::jobs(minute.count())) } }
                     td.wide.names {
-                        @for name in minute.examples() { (marks::job_name(name)) " " }
+                        @for name in minute.examples() { (components::job_name(name)) " " }
                         @let more = minute.count() - minute.examples().count();
-                        @if more > 0 { span.faint { "and " (wording::number(more)) " more" } }
+                        @if more > 0 { span.faint { "and " (format::number(more)) " more" } }
                     }
                 } } }
             }

@@ -1,7 +1,5 @@
 //! The schedule editor, which shows what the text means as one types.
 
-use axum::extract::Query;
-use axum::extract::rejection::QueryRejection;
 use maud::{Markup, html};
 use scheduled_runtime::jiff::Timestamp;
 use scheduled_runtime::jiff::tz::TimeZone;
@@ -9,11 +7,10 @@ use scheduled_runtime::{JobStatus, Schedule};
 use serde::Deserialize;
 
 use super::viewer::Viewer;
-use super::{Page, marks, wording};
-use crate::api::UPCOMING;
-use crate::listing::given;
+use super::{components, format};
+use crate::params::non_blank;
 use crate::problem::Problem;
-use crate::schedule;
+use crate::schedule::{self, UPCOMING_SHOWN};
 
 const EXAMPLES: [(&str, &str); 8] = [
     ("0 30 2 * * *", "02:30 daily; seconds come first"),
@@ -29,26 +26,13 @@ const EXAMPLES: [(&str, &str); 8] = [
 /// What is in the editor's fields.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Draft {
+pub(crate) struct ScheduleForm {
     trigger: String,
     zone: String,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Typed {
-    job: Option<String>,
-    #[serde(flatten)]
-    draft: Draft,
-}
-
-pub(super) async fn preview_fragment(viewer: Viewer, typed: Result<Query<Typed>, QueryRejection>) -> Page {
-    let Query(typed) = typed?;
-    let job = viewer.admin.job_if_named(typed.job.as_deref()).await?;
-    Ok(typed.draft.preview(job.as_ref(), &viewer))
-}
-
-impl Draft {
-    pub(super) fn of(job: &JobStatus) -> Self {
+impl ScheduleForm {
+    pub(crate) fn of(job: &JobStatus) -> Self {
         if job.problem().is_some() || job.triggers().iter().any(Schedule::is_custom) {
             return Self::default();
         }
@@ -59,15 +43,15 @@ impl Draft {
         Self { trigger: text.strip_prefix("cron ").unwrap_or(text).to_owned(), zone: zone.to_owned() }
     }
 
-    pub(super) fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
-        [("trigger", self.trigger.as_str())].into_iter().chain(given(&self.zone).map(|zone| ("zone", zone)))
+    pub(crate) fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
+        [("trigger", self.trigger.as_str())].into_iter().chain(non_blank(&self.zone).map(|zone| ("zone", zone)))
     }
 
-    pub(super) fn triggers(&self) -> Result<Vec<Schedule>, Problem> {
+    pub(crate) fn triggers(&self) -> Result<Vec<Schedule>, Problem> {
         Ok(Schedule::from_settings(self.settings())?)
     }
 
-    pub(super) fn editor(&self, job: Option<&JobStatus>, viewer: &Viewer) -> Markup {
+    pub(crate) fn editor(&self, job: Option<&JobStatus>, viewer: &Viewer) -> Markup {
         let default_zone = job.and_then(|job| job.zone().iana_name()).unwrap_or("The scheduler's");
         html! {
             label {
@@ -89,19 +73,19 @@ impl Draft {
         }
     }
 
-    fn preview(&self, job: Option<&JobStatus>, viewer: &Viewer) -> Markup {
-        if given(&self.trigger).is_none() {
+    pub(crate) fn preview(&self, job: Option<&JobStatus>, viewer: &Viewer) -> Markup {
+        if non_blank(&self.trigger).is_none() {
             return html! { p.faint { "Type a schedule to see what it means and when it would run." } };
         }
         match self.triggers().and_then(|triggers| schedule::preview(triggers, job, &viewer.admin.scheduler)) {
-            Ok(preview) => meaning(&preview.describe(), preview.upcoming(), preview.zone(), viewer),
-            Err(problem) => marks::refusal(&problem.message),
+            Ok(preview) => schedule_summary(&preview.describe(), preview.upcoming(), preview.zone(), viewer),
+            Err(problem) => components::error_banner(&problem.message),
         }
     }
 }
 
-/// A schedule in English and its next runs, in the schedule's own zone so that they read as it does.
-pub(super) fn meaning(
+/// A schedule in English and its next runs, in the schedule's own zone so that their times match the description.
+pub(crate) fn schedule_summary(
     english: &str,
     upcoming: impl Iterator<Item = Timestamp>,
     zone: &TimeZone,
@@ -109,9 +93,9 @@ pub(super) fn meaning(
 ) -> Markup {
     html! {
         div.meaning {
-            strong { (wording::sentence(english)) }
+            strong { (format::capitalize(english)) }
             ol {
-                @for instant in upcoming.take(UPCOMING) {
+                @for instant in upcoming.take(UPCOMING_SHOWN) {
                     li {
                         time datetime=(format!("{instant:.0}")) title=(viewer.clock_time(instant)) {
                             (instant.to_zoned_datetime(zone.clone()).strftime("%a %-d %b %Y, %T %Z"))

@@ -7,41 +7,45 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 use scheduled_runtime::{JobPage, JobStatus};
 
-use super::controls::{self, Order};
-use super::layout::Frame;
-use super::viewer::Viewer;
-use super::{Page, job_link, link, marks, wording};
 use crate::change::Operator;
-use crate::listing::{Listing, given};
+use crate::params::{ListParams, non_blank};
 use crate::problem::Problem;
+use crate::ui::controls::{self, ControlForm};
+use crate::ui::layout::Layout;
+use crate::ui::links::{job_link, link};
+use crate::ui::viewer::Viewer;
+use crate::ui::{components, format};
 
 const ORDERS: [(&str, &str); 3] = [("", "Failing first"), ("next_run", "By next run"), ("name", "By name")];
 
 const TABS: [Tab; 4] = [
-    Tab { label: "All", tone: "", state: "", failing: "" },
-    Tab { label: "Failing", tone: "bad", state: "", failing: "true" },
-    Tab { label: "Running", tone: "busy", state: "running", failing: "" },
-    Tab { label: "Paused", tone: "warn", state: "paused", failing: "" },
+    Tab { label: "All", class: "", state: "", failing: "" },
+    Tab { label: "Failing", class: "bad", state: "", failing: "true" },
+    Tab { label: "Running", class: "busy", state: "running", failing: "" },
+    Tab { label: "Paused", class: "warn", state: "paused", failing: "" },
 ];
 
 struct Tab {
     label: &'static str,
-    tone: &'static str,
+    class: &'static str,
     state: &'static str,
     failing: &'static str,
 }
 
 impl Tab {
-    fn listing(&self) -> Listing {
-        Listing { state: self.state.to_owned(), failing: self.failing.to_owned(), ..Listing::default() }
+    fn listing(&self) -> ListParams {
+        ListParams { state: self.state.to_owned(), failing: self.failing.to_owned(), ..ListParams::default() }
     }
 
-    fn is_current(&self, listing: &Listing) -> bool {
+    fn is_current(&self, listing: &ListParams) -> bool {
         listing.state == self.state && listing.failing == self.failing
     }
 }
 
-pub(super) async fn show(viewer: Viewer, listing: Result<Query<Listing>, QueryRejection>) -> Page {
+pub(super) async fn show(
+    viewer: Viewer,
+    listing: Result<Query<ListParams>, QueryRejection>,
+) -> Result<Markup, Problem> {
     let Query(listing) = listing?;
     let (query, here) = (listing.query()?, link("jobs", &listing));
     let count = |tab| count(tab, &listing, &viewer);
@@ -64,20 +68,20 @@ pub(super) async fn show(viewer: Viewer, listing: Result<Query<Listing>, QueryRe
             (pager(&page, &listing)?)
         }
     };
-    let frame = Frame { title: "Jobs", section: "jobs", refresh: (&here, 3), notice: controls::notice(&listing.done) };
-    Ok(frame.around(&viewer, &content))
+    let frame = Layout { title: "Jobs", section: "jobs", refresh: (&here, 3), notice: controls::notice(&listing.done) };
+    Ok(frame.render(&viewer, &content))
 }
 
 pub(super) async fn control(
     operator: Operator,
-    listing: Result<Query<Listing>, QueryRejection>,
-    order: Result<Form<Order>, FormRejection>,
+    listing: Result<Query<ListParams>, QueryRejection>,
+    form: Result<Form<ControlForm>, FormRejection>,
 ) -> Result<Redirect, Problem> {
-    order?.carry_out(&operator, &link("jobs", &listing?.0)).await
+    form?.apply(&operator, &link("jobs", &listing?.0)).await
 }
 
-/// How many jobs the tab has, whatever the search. `None` if they are the jobs that the page lists anyway.
-async fn count(tab: &Tab, listing: &Listing, viewer: &Viewer) -> Result<Option<usize>, Problem> {
+/// How many jobs the tab has, ignoring the search. `None` if that equals the page's own total, which saves a scan.
+async fn count(tab: &Tab, listing: &ListParams, viewer: &Viewer) -> Result<Option<usize>, Problem> {
     if tab.is_current(listing) && [&listing.search, &listing.group, &listing.pool].iter().all(|text| text.is_empty()) {
         return Ok(None);
     }
@@ -85,18 +89,18 @@ async fn count(tab: &Tab, listing: &Listing, viewer: &Viewer) -> Result<Option<u
     Ok(Some(viewer.admin.scan(|scheduler| scheduler.jobs(query)).await?.total()))
 }
 
-fn tabs(counts: [usize; TABS.len()], listing: &Listing) -> Markup {
+fn tabs(counts: [usize; TABS.len()], listing: &ListParams) -> Markup {
     html! {
         @for (tab, count) in TABS.iter().zip(counts) {
-            a href=(link("jobs", &Listing { order: listing.order.clone(), ..tab.listing() }))
-                class=[(count > 0).then_some(tab.tone)] aria-current=[tab.is_current(listing).then_some("true")] {
-                (tab.label) " " b { (wording::number(count)) }
+            a href=(link("jobs", &ListParams { order: listing.order.clone(), ..tab.listing() }))
+                class=[(count > 0).then_some(tab.class)] aria-current=[tab.is_current(listing).then_some("true")] {
+                (tab.label) " " b { (format::number(count)) }
             }
         }
     }
 }
 
-fn filters(listing: &Listing) -> Markup {
+fn filters(listing: &ListParams) -> Markup {
     let kept = [("state", &listing.state), ("failing", &listing.failing), ("limit", &listing.limit)];
     html! {
         form #filters role="search" action="jobs" {
@@ -113,11 +117,11 @@ fn filters(listing: &Listing) -> Markup {
     }
 }
 
-fn table(page: &JobPage, listing: &Listing, viewer: &Viewer) -> Markup {
+fn table(page: &JobPage, listing: &ListParams, viewer: &Viewer) -> Markup {
     let here = link("jobs", listing);
     html! {
         @for (what, value) in [("group", &listing.group), ("pool", &listing.pool)] {
-            @if let Some(value) = given(value) {
+            @if let Some(value) = non_blank(value) {
                 p.banner { "Only the " (what) " " strong { bdi { (value) } } ". " a href="jobs" { "Show all jobs" } }
             }
         }
@@ -131,9 +135,9 @@ fn table(page: &JobPage, listing: &Listing, viewer: &Viewer) -> Markup {
                     tbody { @for job in page.jobs() { (row(job, &here, viewer)) } }
                 }
             } @else if listing.is_filtered() || page.total() > 0 {
-                (marks::empty("No job matches", &html! { a href="jobs" { "Show all jobs" } }))
+                (components::empty_state("No job matches", &html! { a href="jobs" { "Show all jobs" } }))
             } @else {
-                (marks::empty("No jobs yet", &html! {
+                (components::empty_state("No jobs yet", &html! {
                     "Put " code { "#[scheduled]" } " on a function, or add a job to the scheduler, and it shows here."
                 }))
             }
@@ -142,32 +146,32 @@ fn table(page: &JobPage, listing: &Listing, viewer: &Viewer) -> Markup {
 }
 
 fn row(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
-    let error = marks::current_error(job);
+    let error = components::current_error(job);
     html! {
         tr id=(job_link(job.name())) .failing[job.is_failing()] {
             td.wide {
-                (marks::job_name(job.name())) (marks::badges(job))
+                (components::job_name(job.name())) (components::badges(job))
                 @if let Some(text) = error.or(job.description()) {
                     small.clipped.error[error.is_some()] { (format!("{text:.300}")) }
                 }
             }
-            td.wide { (marks::schedule(job)) }
-            td.tight data-label="Next run" { (marks::next_run(job, viewer)) }
-            td.tight data-label="Last result" { (marks::last_result(job, viewer)) }
-            td.middle { (marks::strip(job, viewer)) }
+            td.wide { (components::schedule(job)) }
+            td.tight data-label="Next run" { (components::next_run(job, viewer)) }
+            td.tight data-label="Last result" { (components::last_result(job, viewer)) }
+            td.middle { (components::recent_runs(job, viewer)) }
             @if viewer.may_change() { td.middle { (controls::form(job, here, true, &controls::run_and_pause(job))) } }
         }
     }
 }
 
-fn pager(page: &JobPage, listing: &Listing) -> Page {
+fn pager(page: &JobPage, listing: &ListParams) -> Result<Markup, Problem> {
     let (offset, limit) = (listing.offset()?, listing.limit()?);
     let end = offset + page.jobs().len();
-    let from = |offset: usize| link("jobs", &Listing { offset: offset.to_string(), ..listing.clone() });
+    let from = |offset: usize| link("jobs", &ListParams { offset: offset.to_string(), ..listing.clone() });
     Ok(html! {
         @if (1..page.total()).contains(&page.jobs().len()) {
             nav.pager aria-label="Pages" {
-                span { (wording::number(offset + 1)) " to " (wording::number(end)) " of " (wording::jobs(page.total())) }
+                span { (format::number(offset + 1)) " to " (format::number(end)) " of " (format::jobs(page.total())) }
                 @if offset > 0 { a.button #previous href=(from(offset.saturating_sub(limit))) { "Previous" } }
                 @if end < page.total() { a.button #next href=(from(end)) { "Next" } }
             }

@@ -1,9 +1,9 @@
-//! Numbers and lengths of time, short enough for a table.
+//! Formats numbers and durations compactly, for tables.
 
 use std::time::Duration;
 
 /// Such as `100,000`.
-pub(super) fn number(number: impl ToString + Copy) -> String {
+pub(crate) fn number(number: impl ToString + Copy) -> String {
     let mut text = number.to_string();
     for place in (1..text.len()).rev().skip(2).step_by(3) {
         text.insert(place, ',');
@@ -11,12 +11,12 @@ pub(super) fn number(number: impl ToString + Copy) -> String {
     text
 }
 
-pub(super) fn jobs(count: usize) -> String {
+pub(crate) fn jobs(count: usize) -> String {
     format!("{} {}", number(count), if count == 1 { "job" } else { "jobs" })
 }
 
 /// To the second, in at most two units.
-pub(super) fn roughly(length: Duration) -> String {
+pub(crate) fn short_duration(length: Duration) -> String {
     let seconds = length.as_secs();
     let (large, unit, small, small_unit) = match seconds {
         0..60 => (seconds, "s", 0, ""),
@@ -33,24 +33,24 @@ pub(super) fn roughly(length: Duration) -> String {
 }
 
 /// A measured duration, down to the microsecond.
-pub(super) fn measured(length: Duration) -> String {
+pub(crate) fn precise_duration(length: Duration) -> String {
     match length.as_micros() {
         micros @ 0..1000 => format!("{micros} µs"),
         1000..10_000 => format!("{:.1} ms", length.as_secs_f64() * 1000.0),
         10_000..1_000_000 => format!("{} ms", length.as_millis()),
         1_000_000..60_000_000 => format!("{:.1} s", length.as_secs_f64()),
-        _ => roughly(length),
+        _ => short_duration(length),
     }
 }
 
-/// The runtime's phrases start in lower case.
-pub(super) fn sentence(phrase: &str) -> String {
+/// Upper-cases the first letter. The runtime's descriptions start in lower case.
+pub(crate) fn capitalize(phrase: &str) -> String {
     let mut letters = phrase.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// `part` of `whole` as an SVG length.
-#[expect(clippy::cast_precision_loss, reason = "it is drawn, not counted")]
-pub(super) fn percent(part: usize, whole: usize) -> String {
+#[expect(clippy::cast_precision_loss, reason = "a drawing needs no more precision")]
+pub(crate) fn percent(part: usize, whole: usize) -> String {
     format!("{:.3}%", 100.0 * part as f64 / whole.max(1) as f64)
 }

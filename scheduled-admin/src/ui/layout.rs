@@ -1,4 +1,4 @@
-//! What surrounds every page.
+//! The header, navigation and footer around every page.
 
 use maud::{DOCTYPE, Markup, html};
 
@@ -6,17 +6,17 @@ use super::viewer::Viewer;
 
 const SECTIONS: [(&str, &str); 3] = [("jobs", "Jobs"), ("timeline", "Timeline"), ("nodes", "Nodes and pools")];
 
-pub(super) struct Frame<'a> {
-    pub(super) title: &'a str,
+pub(crate) struct Layout<'a> {
+    pub(crate) title: &'a str,
     /// The entry of the navigation that the page belongs to.
-    pub(super) section: &'a str,
-    /// Where the script gets new content for the elements marked `data-live`, and every how many seconds.
-    pub(super) refresh: (&'a str, u32),
-    pub(super) notice: Option<Markup>,
+    pub(crate) section: &'a str,
+    /// The URL from which the script reloads the elements marked `data-live`, and the seconds between reloads.
+    pub(crate) refresh: (&'a str, u32),
+    pub(crate) notice: Option<Markup>,
 }
 
-impl Frame<'_> {
-    pub(super) fn around(self, viewer: &Viewer, content: &Markup) -> Markup {
+impl Layout<'_> {
+    pub(crate) fn render(self, viewer: &Viewer, content: &Markup) -> Markup {
         let (scheduler, zone) = (&viewer.admin.scheduler, viewer.zone.iana_name().unwrap_or("UTC"));
         document(
             self.title,
@@ -59,8 +59,8 @@ impl Frame<'_> {
     }
 }
 
-/// A page with no navigation: the sign-in, or a refusal.
-pub(super) fn lone(title: &str, content: &Markup) -> Markup {
+/// A page with no navigation: the sign-in form, or an error.
+pub(crate) fn standalone(title: &str, content: &Markup) -> Markup {
     document(title, &html! { main.lone { p.brand { (brand()) } div.card { (content) } } })
 }
 

@@ -1,18 +1,18 @@
-//! The query string of a listing, for the API and the dashboard alike.
+//! The query parameters that filter and page a list, in both the API and the dashboard.
 
 use scheduled_runtime::{JobOrder, JobQuery};
 use serde::{Deserialize, Serialize};
 
-use crate::names::{ORDERS, STATES, named};
+use crate::names::{ORDERS, STATES, parse_name};
 use crate::problem::Problem;
 
 pub(crate) const DEFAULT_LIMIT: usize = 50;
 pub(crate) const MAX_LIMIT: usize = 500;
 
-/// All text, because a form sends a field that was left empty.
+/// Every field is text, because a form also sends the fields that were left empty. An empty one counts as absent.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Listing {
+pub(crate) struct ListParams {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) search: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -29,49 +29,50 @@ pub(crate) struct Listing {
     pub(crate) offset: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(crate) limit: String,
-    /// The dashboard's note of what a form did.
+    /// The action that a dashboard form has just performed, for the page to confirm.
     #[serde(skip_serializing)]
     pub(crate) done: String,
 }
 
-impl Listing {
+impl ListParams {
     pub(crate) fn query(&self) -> Result<JobQuery, Problem> {
-        let order = given(&self.order).map_or(Ok(JobOrder::FailingFirst), |text| named(ORDERS, "order", text))?;
+        let order =
+            non_blank(&self.order).map_or(Ok(JobOrder::FailingFirst), |text| parse_name(ORDERS, "order", text))?;
         let mut query = JobQuery::new().search(&self.search).order(order).offset(self.offset()?).limit(self.limit()?);
-        if let Some(group) = given(&self.group) {
+        if let Some(group) = non_blank(&self.group) {
             query = query.group(group);
         }
-        if let Some(pool) = given(&self.pool) {
+        if let Some(pool) = non_blank(&self.pool) {
             query = query.pool(pool);
         }
-        if let Some(state) = given(&self.state) {
-            query = query.state(named(STATES, "state", state)?);
+        if let Some(state) = non_blank(&self.state) {
+            query = query.state(parse_name(STATES, "state", state)?);
         }
-        if let Some(failing) = given(&self.failing) {
-            query = query.failing(named(&[("true", true), ("false", false)], "failing", failing)?);
+        if let Some(failing) = non_blank(&self.failing) {
+            query = query.failing(parse_name(&[("true", true), ("false", false)], "failing", failing)?);
         }
         Ok(query)
     }
 
     pub(crate) fn offset(&self) -> Result<usize, Problem> {
-        number("offset", &self.offset, 0, u32::MAX as usize)
+        parse_number("offset", &self.offset, 0, u32::MAX as usize)
     }
 
     pub(crate) fn limit(&self) -> Result<usize, Problem> {
-        number("limit", &self.limit, DEFAULT_LIMIT, MAX_LIMIT)
+        parse_number("limit", &self.limit, DEFAULT_LIMIT, MAX_LIMIT)
     }
 
     pub(crate) fn is_filtered(&self) -> bool {
-        [&self.search, &self.group, &self.pool, &self.state, &self.failing].iter().any(|text| given(text).is_some())
+        [&self.search, &self.group, &self.pool, &self.state, &self.failing].iter().any(|text| non_blank(text).is_some())
     }
 }
 
-pub(crate) fn given(text: &str) -> Option<&str> {
+pub(crate) fn non_blank(text: &str) -> Option<&str> {
     Some(text.trim()).filter(|text| !text.is_empty())
 }
 
-pub(crate) fn number(what: &str, text: &str, default: usize, max: usize) -> Result<usize, Problem> {
-    let Some(text) = given(text) else { return Ok(default) };
+pub(crate) fn parse_number(what: &str, text: &str, default: usize, max: usize) -> Result<usize, Problem> {
+    let Some(text) = non_blank(text) else { return Ok(default) };
     text.parse().ok().filter(|number| *number <= max).ok_or_else(|| {
         Problem::invalid(format!("`{what}` is a whole number from 0 to {max}, not {:?}", format!("{text:.100}")))
     })

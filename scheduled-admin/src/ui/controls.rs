@@ -5,21 +5,21 @@ use maud::{Markup, html};
 use scheduled_runtime::JobStatus;
 use serde::Deserialize;
 
-use super::editor::Draft;
-use super::job_link;
+use super::editor::ScheduleForm;
+use super::links::job_link;
 use crate::change::{Change, Operator};
 use crate::problem::Problem;
 
 #[derive(Deserialize)]
-pub(super) struct Order {
-    pub(super) name: String,
-    pub(super) action: Action,
+pub(crate) struct ControlForm {
+    pub(crate) name: String,
+    pub(crate) action: Action,
     #[serde(flatten)]
-    pub(super) draft: Draft,
+    pub(crate) draft: ScheduleForm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Run,
     Pause,
     Resume,
@@ -29,9 +29,9 @@ pub(super) enum Action {
     Remove,
 }
 
-impl Order {
-    /// Makes the change, then sends the browser to `page` with a note of it.
-    pub(super) async fn carry_out(&self, operator: &Operator, page: &str) -> Result<Redirect, Problem> {
+impl ControlForm {
+    /// Makes the change, then sends the browser to `page` which confirms it.
+    pub(crate) async fn apply(&self, operator: &Operator, page: &str) -> Result<Redirect, Problem> {
         let change = match self.action {
             Action::Run => Change::Run,
             Action::Pause => Change::Pause,
@@ -42,12 +42,13 @@ impl Order {
             Action::Remove => Change::Remove,
         };
         operator.apply(&self.name, change).await?;
-        let joint = if page.contains('?') { '&' } else { '?' };
-        Ok(Redirect::to(&format!("{page}{joint}done={:?}", self.action)))
+        let separator = if page.contains('?') { '&' } else { '?' };
+        Ok(Redirect::to(&format!("{page}{separator}done={:?}", self.action)))
     }
 }
 
-pub(super) fn notice(done: &str) -> Option<Markup> {
+/// The confirmation for the `done` query parameter.
+pub(crate) fn notice(done: &str) -> Option<Markup> {
     let text = match done {
         "Run" => "Asked the job to run.",
         "Pause" => "Paused. A run in progress goes on.",
@@ -63,30 +64,31 @@ pub(super) fn notice(done: &str) -> Option<Markup> {
 }
 
 /// The two buttons that every job has.
-pub(super) fn run_and_pause(job: &JobStatus) -> Markup {
+pub(crate) fn run_and_pause(job: &JobStatus) -> Markup {
     html! {
         (button(job, Action::Run, "Run now"))
         @if job.is_paused() { (button(job, Action::Resume, "Resume")) } @else { (button(job, Action::Pause, "Pause")) }
     }
 }
 
-/// Its id lets the script keep the focus on it, and on no other job's, through a refresh.
-pub(super) fn button(job: &JobStatus, action: Action, label: &str) -> Markup {
-    let place = if action == Action::Resume { Action::Pause } else { action };
+/// The id includes the job's name, so that the script can keep the focus on this button when the page refreshes.
+pub(crate) fn button(job: &JobStatus, action: Action, label: &str) -> Markup {
+    // Pause and Resume replace each other, so they share an id.
+    let id = if action == Action::Resume { Action::Pause } else { action };
     let question = match action {
         Action::Cancel => Some("Cancel the runs in progress of"),
         Action::Remove => Some("Remove for good the job"),
         _ => None,
     };
     html! {
-        button id=(format!("{place:?}-{}", job_link(job.name()))) .danger[question.is_some()]
+        button id=(format!("{id:?}-{}", job_link(job.name()))) .danger[question.is_some()]
             name="action" value=(format!("{action:?}")) aria-label={ (label) ": " (job.name()) }
             data-confirm=[question.map(|question| format!("{question} {}?", job.name()))] { (label) }
     }
 }
 
 /// With `in_place`, the script sends the form without leaving the page.
-pub(super) fn form(job: &JobStatus, page: &str, in_place: bool, content: &Markup) -> Markup {
+pub(crate) fn form(job: &JobStatus, page: &str, in_place: bool, content: &Markup) -> Markup {
     html! {
         form.controls method="post" action=(page) data-in-place[in_place] {
             input type="hidden" name="name" value=(job.name());

@@ -1,0 +1,28 @@
+//! The state that the router gives to every handler.
+
+use scheduled_runtime::{JobStatus, Reply, Scheduler};
+
+use crate::auth::Auth;
+use crate::problem::Problem;
+
+#[derive(Clone)]
+pub(crate) struct AppState {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) auth: Auth,
+}
+
+impl AppState {
+    pub(crate) async fn job_if_named(&self, name: Option<&str>) -> Result<Option<JobStatus>, Problem> {
+        let Some(name) = name else { return Ok(None) };
+        Ok(Some(self.scheduler.status(name).await?))
+    }
+
+    /// Makes a call that reads every job on a blocking thread, so that it does not delay async jobs.
+    pub(crate) async fn scan<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Scheduler) -> Reply<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let scheduler = self.scheduler.clone();
+        Ok(tokio::task::spawn_blocking(move || call(&scheduler)).await?.await?)
+    }
+}
