@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use scheduled_runtime::store::{Result as StoreResult, on_store_thread};
 use sqlx::pool::PoolOptions;
-use sqlx::{ConnectOptions as _, Connection, Pool};
+use sqlx::{ConnectOptions as _, Connection as _, Pool};
 
-use crate::database::{Backend, ConnectOptions, Lane, Pools, Source};
-use crate::presence::Presence;
+use crate::driver::{Backend, ConnectOptions, Purpose};
+use crate::migration;
+use crate::node_locks::NodeLocks;
+use crate::pool::{ConnectionPool, Pools};
 use crate::statement::Tables;
 use crate::{Database, Error, SqlStore};
 
@@ -57,11 +59,11 @@ impl Builder {
         };
         match feature {
             #[cfg(feature = "sqlite")]
-            "sqlite" => self.dial::<sqlx::Sqlite>(&url).await,
+            "sqlite" => self.connect_url::<sqlx::Sqlite>(&url).await,
             #[cfg(feature = "postgres")]
-            "postgres" => self.dial::<sqlx::Postgres>(&url).await,
+            "postgres" => self.connect_url::<sqlx::Postgres>(&url).await,
             #[cfg(feature = "mysql")]
-            "mysql" => self.dial::<sqlx::MySql>(&url).await,
+            "mysql" => self.connect_url::<sqlx::MySql>(&url).await,
             _ => Err(Error::new(format!("a `{scheme}:` URL needs the feature \"{feature}\" of scheduled-sql"))),
         }
     }
@@ -91,18 +93,18 @@ impl Builder {
     ///
     /// The prefix is not valid.
     pub fn schema(&self, database: Database) -> Result<String, Error> {
-        Ok(self.tables(database)?.steps_from(0))
+        Ok(migration::steps_from(&self.tables(database)?, 0))
     }
 
-    async fn dial<DB: Backend>(self, url: &str) -> Result<SqlStore, Error> {
+    async fn connect_url<DB: Backend>(self, url: &str) -> Result<SqlStore, Error> {
         let tables = self.tables(DB::DATABASE)?;
         let unreadable = |error| Error::caused(format!("cannot read the {} URL ({})", DB::NAME, DB::URL_ADVICE), error);
         let options = url.parse().map_err(unreadable)?;
-        let options: ConnectOptions<DB> = DB::tune(options);
+        let options: ConnectOptions<DB> = DB::configure(options);
         on_store_thread(async move {
             // A pool would hide a refused connection behind a timeout.
             let probe = tokio::time::timeout(CONNECT_TIMEOUT, async { options.connect().await?.close().await });
-            let failed = DB::cannot_connect(&options);
+            let failed = DB::connect_failure_message(&options);
             let answer = probe.await.map_err(|_| Error::new(format!("{failed}: no answer in {CONNECT_TIMEOUT:?}")))?;
             answer.map_err(|error| Error::caused(failed, error))?;
             let pool = PoolOptions::<DB>::new().max_connections(CONNECTIONS_FOR_JOBS).connect_lazy_with(options);
@@ -125,24 +127,24 @@ impl Builder {
 }
 
 async fn open<DB: Backend>(tables: Tables, pool: Pool<DB>, connections_for_jobs: u32) -> Result<SqlStore, Error> {
-    let source = Arc::new(Pools::beside(pool));
+    let pool = Arc::new(Pools::new(pool));
     let prepare = async {
-        let presence = if DB::DATABASE == Database::Sqlite { Some(presence(&tables, &*source).await?) } else { None };
-        tables.migrate(&*source).await?;
-        StoreResult::Ok(presence.map(Arc::new))
+        let node_locks = if DB::DATABASE == Database::Sqlite { Some(node_locks(&tables, &*pool).await?) } else { None };
+        migration::migrate(&tables, &*pool).await?;
+        StoreResult::Ok(node_locks.map(Arc::new))
     };
-    let presence =
+    let node_locks =
         prepare.await.map_err(|error| Error::caused(format!("cannot open the store in {}", DB::NAME), error))?;
-    Ok(SqlStore { tables, source, presence, connections_for_jobs })
+    Ok(SqlStore { tables, pool, node_locks, connections_for_jobs })
 }
 
-async fn presence(tables: &Tables, source: &dyn Source) -> StoreResult<Presence> {
-    let mut connection = source.lend(Lane::Read).await?;
+async fn node_locks(tables: &Tables, pool: &dyn ConnectionPool) -> StoreResult<NodeLocks> {
+    let mut connection = pool.acquire(Purpose::Read).await?;
     let select = tables.statement("SELECT file FROM pragma_database_list WHERE name = 'main'");
-    let file = connection.wire().all(select, |record| record.text(0)).await?.pop().flatten();
+    let file = connection.connection().fetch_all(select, |row| row.text(0)).await?.pop().flatten();
     connection.commit().await?;
     let file = file.filter(|file| !file.is_empty()).ok_or(
         "a database in memory keeps nothing; name a file, as in `sqlite://jobs.db`, or start the scheduler with no store",
     )?;
-    Ok(Presence::beside(Path::new(&file), &tables.prefix)?)
+    Ok(NodeLocks::new(Path::new(&file), &tables.prefix)?)
 }

@@ -27,7 +27,10 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {
+    /// The message already quotes the direct cause, so this is the first deeper cause that says something more.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.source.as_deref()?)
+        let cause: &(dyn std::error::Error + 'static) = self.source.as_deref()?;
+        std::iter::successors(Some(cause), |&cause| cause.source())
+            .find(|cause| !self.message.contains(&cause.to_string()))
     }
 }

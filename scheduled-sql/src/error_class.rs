@@ -1,4 +1,4 @@
-//! What an error of sqlx says about trying again.
+//! Sorting sqlx's errors by whether a retry can help.
 
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
@@ -7,10 +7,10 @@ use scheduled_runtime::store::{BUSY_LIMIT, ErrorClass, Result, StoreError};
 
 use crate::Database;
 
-/// How the SQLSTATEs begin that are about the connection, locks or the server's condition, and not about the statement.
+/// Prefixes of the SQLSTATEs that blame the connection, a lock or the server's condition, and not the statement.
 /// MySQL gives `HY000` to a lock that was not freed in time, and to a connection that it has closed.
 const TRANSIENT_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
-/// PostgreSQL has a prepared statement already, or lacks it.
+/// PostgreSQL's "prepared statement already exists" and "does not exist", which a pooling proxy causes.
 const MISPLACED_STATEMENT_STATES: [&str; 2] = ["42P05", "26000"];
 const SQLITE_BUSY: u32 = 5;
 const SQLITE_IOERR: u32 = 10;
@@ -19,7 +19,7 @@ const SQLITE_BUSY_SNAPSHOT: &str = "517";
 
 pub(crate) fn classify(database: Database, error: &sqlx::Error) -> ErrorClass {
     match (database, code(error)) {
-        // With no server to be out of reach, this is the queue for the one writer.
+        // SQLite has no server to be unreachable, so the wait was for the single writing connection.
         (Database::Sqlite, None) if matches!(error, sqlx::Error::PoolTimedOut) => ErrorClass::Busy,
         (_, None) => ErrorClass::Transient,
         // The low byte of an extended code is its primary code.
@@ -34,7 +34,7 @@ pub(crate) fn classify(database: Database, error: &sqlx::Error) -> ErrorClass {
 }
 
 /// Adds the fix to an error that names only a symptom.
-pub(crate) fn explained(error: sqlx::Error) -> StoreError {
+pub(crate) fn with_advice(error: sqlx::Error) -> StoreError {
     if code(&error).is_some_and(|code| MISPLACED_STATEMENT_STATES.contains(&&*code)) {
         return format!("{error}; behind a pooler such as PgBouncer, add `statement-cache-capacity=0` to the URL")
             .into();
@@ -52,18 +52,18 @@ pub(crate) fn has_stale_snapshot(error: &StoreError) -> bool {
 }
 
 /// Waits for SQLite's write lock for longer than a connection does by itself.
-pub(crate) struct BusyWait {
+pub(crate) struct BusyRetry {
     database: Database,
     since: Instant,
 }
 
-impl BusyWait {
+impl BusyRetry {
     pub(crate) fn start(database: Database) -> Self {
         Self { database, since: Instant::now() }
     }
 
-    /// Gives the error back, unless it is worth trying again.
-    pub(crate) async fn after(&self, error: StoreError) -> Result<()> {
+    /// Sleeps briefly if SQLite was busy and there is time left to retry. Otherwise it returns the error.
+    pub(crate) async fn pause_or_fail(&self, error: StoreError) -> Result<()> {
         let is_busy = error.downcast_ref().is_some_and(|error| classify(self.database, error) == ErrorClass::Busy);
         if !is_busy || self.since.elapsed() >= BUSY_LIMIT {
             return Err(error);

@@ -33,10 +33,12 @@
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres", feature = "mysql")), allow(unused))]
 
 mod builder;
-mod database;
+mod driver;
 mod error;
 mod error_class;
-mod presence;
+mod migration;
+mod node_locks;
+mod pool;
 mod scheduler_ext;
 mod session;
 mod statement;
@@ -45,7 +47,7 @@ mod tables;
 mod transaction;
 
 pub use builder::Builder;
-pub use database::Backend;
+pub use driver::Backend;
 pub use error::Error;
 pub use scheduler_ext::{OpenTransaction, SchedulerExt};
 pub use sqlx;

@@ -6,10 +6,10 @@ use scheduled_runtime::store::{JobTransaction, add_through, cannot_join, remove_
 use scheduled_runtime::{Error, Job, JobHandle, Scheduler};
 
 use crate::Database;
-use crate::database::{Backend, Wire};
-use crate::error_class::{BusyWait, has_stale_snapshot};
+use crate::driver::{Backend, Connection};
+use crate::error_class::{BusyRetry, has_stale_snapshot};
 use crate::session::SqlSession;
-use crate::transaction::store_on;
+use crate::transaction::store_and_pool;
 
 /// Adds and removes jobs inside the program's own transaction, so that an order and its timeout commit together.
 ///
@@ -82,7 +82,7 @@ mod private {
     pub trait Joinable: DerefMut<Target = <Self::Database as sqlx::Database>::Connection> + Send {
         type Database: Backend;
 
-        fn lending(&self) -> Option<JobTransaction> {
+        fn completion(&self) -> Option<JobTransaction> {
             None
         }
     }
@@ -97,8 +97,8 @@ impl<DB: Backend> private::Joinable for sqlx::Transaction<'_, DB> {
 impl<DB: Backend> private::Joinable for crate::Transaction<DB> {
     type Database = DB;
 
-    fn lending(&self) -> Option<JobTransaction> {
-        Some(self.lending.clone())
+    fn completion(&self) -> Option<JobTransaction> {
+        Some(self.completion.clone())
     }
 }
 
@@ -112,27 +112,27 @@ impl SchedulerExt for Scheduler {
         transaction: &mut impl OpenTransaction,
         name: impl Into<String>,
     ) -> impl Future<Output = Result<(), Error>> + Send {
-        let (name, lending) = (name.into(), transaction.lending());
-        async move { remove_through(self, &mut join(self, transaction).await?, lending.as_ref(), &name).await }
+        let (name, completion) = (name.into(), transaction.completion());
+        async move { remove_through(self, &mut join(self, transaction).await?, completion.as_ref(), &name).await }
     }
 }
 
 async fn join<'a, T: OpenTransaction>(
     scheduler: &Scheduler,
     transaction: &'a mut T,
-) -> Result<SqlSession<&'a mut dyn Wire>, Error> {
-    let (store, _) = store_on::<T::Database>(scheduler).map_err(cannot_join)?;
-    let connection: &mut dyn Wire = &mut **transaction;
+) -> Result<SqlSession<&'a mut dyn Connection>, Error> {
+    let (store, _) = store_and_pool::<T::Database>(scheduler).map_err(cannot_join)?;
+    let connection: &mut dyn Connection = &mut **transaction;
     if store.tables.database == Database::Sqlite {
-        // A transaction that has not written yet has no lock, and could not get it once the store had read.
-        let wait = BusyWait::start(Database::Sqlite);
+        // Take the write lock now, with a write that changes nothing. After a read, taking it could fail for good.
+        let retry = BusyRetry::start(Database::Sqlite);
         while let Err(error) = connection.execute(store.tables.statement("DELETE FROM {prefix}schema WHERE 0")).await {
             if has_stale_snapshot(&error) {
                 return Err(cannot_join(
                     "it began by reading, and another has written since; start it with `begin_with(\"BEGIN IMMEDIATE\")`",
                 ));
             }
-            wait.after(error).await.map_err(store_failed)?;
+            retry.pause_or_fail(error).await.map_err(store_failed)?;
         }
     }
     Ok(SqlSession { store, connection })

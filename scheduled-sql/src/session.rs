@@ -2,7 +2,9 @@
 
 use scheduled_runtime::store::{Change, JobRow, NodeRow, Result, Selection, Session, Transaction, async_trait};
 
-use crate::database::{Lent, Wire};
+use crate::driver::Connection;
+use crate::pool::PooledConnection;
+use crate::tables::{changes, jobs, nodes};
 use crate::{Database, SqlStore};
 
 pub(crate) struct SqlSession<C> {
@@ -10,51 +12,51 @@ pub(crate) struct SqlSession<C> {
     pub(crate) connection: C,
 }
 
-/// Something that has a connection in a transaction.
-pub(crate) trait Connected: Send {
-    fn connection(&mut self) -> &mut dyn Wire;
+/// Gives access to the connection of an open transaction, whoever owns it.
+pub(crate) trait AsConnection: Send {
+    fn as_connection(&mut self) -> &mut dyn Connection;
 }
 
-impl Connected for Box<dyn Lent> {
-    fn connection(&mut self) -> &mut dyn Wire {
-        self.wire()
+impl AsConnection for Box<dyn PooledConnection> {
+    fn as_connection(&mut self) -> &mut dyn Connection {
+        self.connection()
     }
 }
 
-impl Connected for &mut dyn Wire {
-    fn connection(&mut self) -> &mut dyn Wire {
+impl AsConnection for &mut dyn Connection {
+    fn as_connection(&mut self) -> &mut dyn Connection {
         *self
     }
 }
 
 #[async_trait]
-impl<C: Connected> Session for SqlSession<C> {
+impl<C: AsConnection> Session for SqlSession<C> {
     async fn lock(&mut self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
-        self.store.tables.lock(self.connection.connection(), selection).await
+        jobs::lock(&self.store.tables, self.connection.as_connection(), selection).await
     }
 
     async fn insert(&mut self, jobs: &[JobRow]) -> Result<Vec<JobRow>> {
-        self.store.tables.insert(self.connection.connection(), jobs).await
+        jobs::insert(&self.store.tables, self.connection.as_connection(), jobs).await
     }
 
     async fn write(&mut self, changes: &[Change]) -> Result<Vec<i64>> {
-        self.store.tables.write(self.connection.connection(), changes).await
+        changes::write(&self.store.tables, self.connection.as_connection(), changes).await
     }
 
     async fn nodes(&mut self) -> Result<Vec<NodeRow>> {
-        self.store.observed(self.store.tables.nodes(self.connection.connection()).await?)
+        self.store.with_liveness(nodes::list(&self.store.tables, self.connection.as_connection()).await?)
     }
 
     async fn notify(&mut self) -> Result<()> {
         if self.store.tables.database != Database::Postgres {
             return Ok(());
         }
-        self.connection.connection().script(self.store.tables.statement("NOTIFY {prefix}jobs").text).await
+        self.connection.as_connection().script(self.store.tables.statement("NOTIFY {prefix}jobs").text).await
     }
 }
 
 #[async_trait]
-impl Transaction for SqlSession<Box<dyn Lent>> {
+impl Transaction for SqlSession<Box<dyn PooledConnection>> {
     async fn commit(self: Box<Self>) -> Result<()> {
         self.connection.commit().await
     }

@@ -65,17 +65,17 @@ pub struct Statement<'a> {
     tables: &'a Tables,
     pub(crate) text: String,
     pub(crate) parameters: Vec<Parameter<'a>>,
-    /// Whether the same text is likely to come again, so that it is worth keeping prepared.
-    pub(crate) recurs: bool,
+    /// Whether the connection keeps it prepared. That pays only if the same text is likely to run again.
+    pub(crate) is_cached: bool,
 }
 
 impl Tables {
     pub(crate) fn statement(&self, text: &str) -> Statement<'_> {
-        Statement { tables: self, text: String::new(), parameters: Vec::new(), recurs: true }.sql(text)
+        Statement { tables: self, text: String::new(), parameters: Vec::new(), is_cached: true }.sql(text)
     }
 
-    /// The one of three that fits this database.
-    pub(crate) fn pick<T>(&self, sqlite: T, postgres: T, mysql: T) -> T {
+    /// Returns the argument that is meant for this database.
+    pub(crate) fn dialect<T>(&self, sqlite: T, postgres: T, mysql: T) -> T {
         match self.database {
             Database::Sqlite => sqlite,
             Database::Postgres => postgres,
@@ -112,25 +112,25 @@ impl<'a> Statement<'a> {
         self
     }
 
-    /// Follows a column's name: it is one of these numbers.
-    pub(crate) fn among_ints(self, values: impl IntoIterator<Item = i64>) -> Self {
-        self.among(values.into_iter().map(|value| Cell::Int(Some(value))).collect(), Values::Ints(Vec::new()))
+    /// Appends `IN (..)` with these numbers, after a column's name.
+    pub(crate) fn in_ints(self, values: impl IntoIterator<Item = i64>) -> Self {
+        self.in_list(values.into_iter().map(|value| Cell::Int(Some(value))).collect(), Values::Ints(Vec::new()))
     }
 
-    /// Follows a column's name: it is one of these texts.
-    pub(crate) fn among_texts(self, values: impl IntoIterator<Item = &'a String>) -> Self {
+    /// Appends `IN (..)` with these texts, after a column's name.
+    pub(crate) fn in_texts(self, values: impl IntoIterator<Item = &'a String>) -> Self {
         let cells = values.into_iter().map(|value| Cell::Text(Some(without_nul(value))));
-        self.among(cells.collect(), Values::Texts(Vec::new()))
+        self.in_list(cells.collect(), Values::Texts(Vec::new()))
     }
 
-    fn among(mut self, cells: Vec<Cell<'a>>, empty: Values<'a>) -> Self {
+    fn in_list(mut self, cells: Vec<Cell<'a>>, empty: Values<'a>) -> Self {
         match self.tables.database {
             Database::Postgres => self.sql(" = ANY(").bind(Parameter::Array(empty.with(cells))).sql(")"),
             Database::Sqlite => self.sql(" IN (SELECT value FROM json_each(").json(&cells).sql("))"),
             // A subquery here could be planned as a scan, which would lock every row.
             Database::MySql => {
                 let is_long = cells.len() > 16;
-                self.recurs &= !is_long;
+                self.is_cached &= !is_long;
                 let list = cells.into_iter().fold(self.sql(" IN ("), |list, cell| match cell {
                     // A statement takes only 65,535 parameters.
                     Cell::Int(value) if is_long => list.sql(&format!("{}, ", value.unwrap_or_default())),
@@ -154,7 +154,7 @@ impl<'a> Statement<'a> {
         };
         match self.tables.database {
             Database::Postgres => {
-                // In a `FROM`, each array would first be copied into a store of rows.
+                // `unnest` is in the select list because in `FROM`, PostgreSQL first copies each array into a buffer.
                 let arrays = columns.iter().enumerate().fold(self, |arrays, (index, (name, column))| {
                     let values = column.empty().with(items.iter().map(|item| column.cell(item)));
                     let array = arrays.sql(if index == 0 { "(SELECT unnest(" } else { ", unnest(" });

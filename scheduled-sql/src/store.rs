@@ -8,11 +8,13 @@ use scheduled_runtime::store::{
 };
 use sqlx::Pool;
 
-use crate::database::{Backend, CLAIMS_AT_ONCE, Lane, Lent, Source, TIMEOUTS};
+use crate::driver::{Backend, Purpose};
 use crate::error_class::classify;
-use crate::presence::Presence;
+use crate::node_locks::NodeLocks;
+use crate::pool::{CLAIMS_AT_ONCE, ConnectionPool, PooledConnection, TIMEOUTS};
 use crate::session::SqlSession;
 use crate::statement::Tables;
+use crate::tables::{forecast, jobs, listing, nodes, runs};
 use crate::{Builder, Error};
 
 /// Jobs kept in SQLite, PostgreSQL or MySQL. Give it to the scheduler's `start_with`.
@@ -21,8 +23,8 @@ use crate::{Builder, Error};
 #[derive(Clone)]
 pub struct SqlStore {
     pub(crate) tables: Tables,
-    pub(crate) source: Arc<dyn Source>,
-    pub(crate) presence: Option<Arc<Presence>>,
+    pub(crate) pool: Arc<dyn ConnectionPool>,
+    pub(crate) node_locks: Option<Arc<NodeLocks>>,
     pub(crate) connections_for_jobs: u32,
 }
 
@@ -56,30 +58,30 @@ impl SqlStore {
         Builder::default()
     }
 
-    pub(crate) fn observed(&self, mut nodes: Vec<NodeRow>) -> Result<Vec<NodeRow>> {
-        self.presence.as_ref().map_or(Ok(()), |presence| presence.observe(&mut nodes))?;
+    pub(crate) fn with_liveness(&self, mut nodes: Vec<NodeRow>) -> Result<Vec<NodeRow>> {
+        self.node_locks.as_ref().map_or(Ok(()), |locks| locks.read_liveness(&mut nodes))?;
         Ok(nodes)
     }
 }
 
-/// Passes an answer on, once its connection has committed and is back in the pool.
-async fn committed<T>(answer: T, connection: Box<dyn Lent>) -> Result<T> {
+/// Commits and returns the connection to its pool, then gives back `answer`.
+async fn committed<T>(answer: T, connection: Box<dyn PooledConnection>) -> Result<T> {
     connection.commit().await.map(|()| answer)
 }
 
 #[async_trait]
 impl Store for SqlStore {
     async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Transaction>> {
-        Ok(Box::new(SqlSession { store: self.clone(), connection: self.source.begin(timeouts).await? }))
+        Ok(Box::new(SqlSession { store: self.clone(), connection: self.pool.begin(timeouts).await? }))
     }
 
     fn claims_at_once(&self) -> usize {
-        self.tables.pick(1, CLAIMS_AT_ONCE, CLAIMS_AT_ONCE)
+        self.tables.dialect(1, CLAIMS_AT_ONCE, CLAIMS_AT_ONCE)
     }
 
     fn transactions_at_once(&self) -> usize {
         let connections = self.connections_for_jobs.try_into().unwrap_or(usize::MAX);
-        self.tables.pick(1, connections, connections)
+        self.tables.dialect(1, connections, connections)
     }
 
     fn classify(&self, error: &StoreError) -> ErrorClass {
@@ -87,23 +89,23 @@ impl Store for SqlStore {
     }
 
     async fn read(&self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        committed(self.tables.read(connection.wire(), selection).await?, connection).await
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(jobs::read(&self.tables, pooled.connection(), selection).await?, pooled).await
     }
 
     async fn list(&self, listing: &Listing) -> Result<(Vec<Listed>, u64)> {
-        let mut connection = self.source.lend(Lane::Search).await?;
-        committed(self.tables.list(connection.wire(), listing).await?, connection).await
+        let mut pooled = self.pool.acquire(Purpose::Search).await?;
+        committed(listing::page(&self.tables, pooled.connection(), listing).await?, pooled).await
     }
 
     async fn forecast_groups(&self, before: Micros) -> Result<Vec<ForecastGroup>> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        committed(self.tables.forecast_groups(connection.wire(), before).await?, connection).await
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(forecast::groups(&self.tables, pooled.connection(), before).await?, pooled).await
     }
 
     async fn history(&self, jobs: &[i64]) -> Result<Vec<(i64, RunRow)>> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        committed(self.tables.history(connection.wire(), jobs).await?, connection).await
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(runs::history(&self.tables, pooled.connection(), jobs).await?, pooled).await
     }
 
     async fn next_wakes(
@@ -112,57 +114,58 @@ impl Store for SqlStore {
         handlers: &Handlers,
         span: Range<Micros>,
     ) -> Result<Vec<Option<Micros>>> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        committed(self.tables.next_wakes(connection.wire(), pools, handlers, span).await?, connection).await
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(jobs::next_wakes(&self.tables, pooled.connection(), pools, handlers, span).await?, pooled).await
     }
 
     async fn number_declarations(&self, declarations: &[(String, i64)]) -> Result<Vec<i64>> {
-        let mut connection = self.source.begin(TIMEOUTS).await?;
-        committed(self.tables.number_declarations(connection.wire(), declarations).await?, connection).await
+        let mut pooled = self.pool.begin(TIMEOUTS).await?;
+        committed(nodes::number_declarations(&self.tables, pooled.connection(), declarations).await?, pooled).await
     }
 
     async fn join(&self, name: &str, lease: Micros, abilities: &str) -> Result<i64> {
-        let mut transaction = self.source.begin(TIMEOUTS).await?;
-        let node = self.tables.join(transaction.wire(), name, lease, abilities).await?;
-        self.presence.as_ref().map_or(Ok(()), |presence| presence.enter(node))?;
-        transaction.commit().await.inspect_err(|_| self.presence.iter().for_each(|presence| presence.leave(node)))?;
+        let mut transaction = self.pool.begin(TIMEOUTS).await?;
+        let node = nodes::insert(&self.tables, transaction.connection(), name, lease, abilities).await?;
+        self.node_locks.as_ref().map_or(Ok(()), |locks| locks.lock(node))?;
+        transaction.commit().await.inspect_err(|_| self.node_locks.iter().for_each(|locks| locks.unlock(node)))?;
         Ok(node)
     }
 
     async fn renew(&self, node: i64) -> Result<Heartbeat> {
-        let mut connection = self.source.lend(Lane::Lease).await?;
-        match &self.presence {
-            Some(presence) => presence.beat(node)?,
-            None => self.tables.beat(connection.wire(), node).await?,
+        let mut pooled = self.pool.acquire(Purpose::Lease).await?;
+        match &self.node_locks {
+            Some(node_locks) => node_locks.touch(node)?,
+            None => nodes::renew_lease(&self.tables, pooled.connection(), node).await?,
         }
-        let Heartbeat { now, nodes } = committed(self.tables.pulse(connection.wire()).await?, connection).await?;
-        Ok(Heartbeat { now, nodes: self.observed(nodes)? })
+        let Heartbeat { now, nodes } =
+            committed(nodes::heartbeats(&self.tables, pooled.connection()).await?, pooled).await?;
+        Ok(Heartbeat { now, nodes: self.with_liveness(nodes)? })
     }
 
     async fn evict(&self, node: i64, unless_after: Option<Micros>) -> Result<()> {
-        self.presence.iter().for_each(|presence| presence.leave(node));
-        let mut connection = self.source.begin(TIMEOUTS).await?;
-        self.tables.evict(connection.wire(), node, unless_after).await?;
-        connection.commit().await
+        self.node_locks.iter().for_each(|locks| locks.unlock(node));
+        let mut pooled = self.pool.begin(TIMEOUTS).await?;
+        nodes::delete(&self.tables, pooled.connection(), node, unless_after).await?;
+        pooled.commit().await
     }
 
     async fn nodes(&self) -> Result<Vec<NodeRow>> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        self.observed(committed(self.tables.nodes(connection.wire()).await?, connection).await?)
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        self.with_liveness(committed(nodes::list(&self.tables, pooled.connection()).await?, pooled).await?)
     }
 
     async fn prune(&self, retention: Retention) -> Result<bool> {
-        let mut connection = self.source.lend(Lane::Read).await?;
-        let found = committed(self.tables.prunable(connection.wire(), retention).await?, connection).await?;
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        let found = committed(runs::prunable(&self.tables, pooled.connection(), retention).await?, pooled).await?;
         if found.0.is_empty() {
             return Ok(false);
         }
-        let mut connection = self.source.begin(TIMEOUTS).await?;
-        committed(self.tables.prune(connection.wire(), retention, found).await?, connection).await
+        let mut pooled = self.pool.begin(TIMEOUTS).await?;
+        committed(runs::prune(&self.tables, pooled.connection(), retention, found).await?, pooled).await
     }
 
     async fn listen(&self, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
-        self.source.listen(&format!("{}jobs", self.tables.prefix), on_notify).await
+        self.pool.listen(&format!("{}jobs", self.tables.prefix), on_notify).await
     }
 }
 

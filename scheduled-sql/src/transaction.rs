@@ -8,9 +8,10 @@ use scheduled_runtime::store::{self, EndedEarly, ErrorClass, JobTransaction, Sto
 use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, Scheduler};
 use sqlx::{AssertSqlSafe, Pool};
 
-use crate::database::{Backend, Pools, Wire, script};
+use crate::driver::{Backend, Connection, script};
 use crate::error_class::classify;
-use crate::session::{Connected, SqlSession};
+use crate::pool::Pools;
+use crate::session::{AsConnection, SqlSession};
 use crate::{Database, SqlStore};
 
 const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
@@ -45,7 +46,7 @@ pub struct Transaction<DB: Backend> {
     /// `None` only while it is being opened or dropped.
     open: Option<sqlx::Transaction<'static, DB>>,
     store: SqlStore,
-    pub(crate) lending: JobTransaction,
+    pub(crate) completion: JobTransaction,
 }
 
 impl<DB: Backend> Parameter for Transaction<DB> {
@@ -53,22 +54,22 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     type Value<'run> = Self;
 
     fn prepare(setup: &mut ParameterSetup<'_>) -> Result<(), JobError> {
-        store::require_store(setup, |store| on_database::<DB>(store).map(drop));
+        store::require_store(setup, |store| downcast_store::<DB>(store).map(drop));
         if setup.is_async() { Ok(()) } else { Err("a `Transaction` is awaited; make the function `async`".into()) }
     }
 
     async fn extract((): &(), cx: &JobContext) -> Result<Self, JobError> {
-        let lending = JobTransaction::begin(cx).map_err(JobError::permanent)?;
-        let (store, pool) = store_on::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
-        let mut transaction = Self { open: None, store, lending };
-        // More runs than connections is no failure. The job's own timeout bounds the wait.
+        let completion = JobTransaction::begin(cx).map_err(JobError::permanent)?;
+        let (store, pool) = store_and_pool::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
+        let mut transaction = Self { open: None, store, completion };
+        // Keep waiting while all connections are in use. The job's own timeout bounds the wait.
         while transaction.open.is_none() {
             match begin(pool.clone()).await {
                 Ok(begun) => transaction.open = Some(begun),
                 Err(sqlx::Error::PoolTimedOut) => {}
                 Err(error) if classify(DB::DATABASE, &error) == ErrorClass::Busy => {}
                 Err(error) => {
-                    transaction.lending.fail(&error);
+                    transaction.completion.fail(&error);
                     return Err(error.into());
                 }
             }
@@ -77,27 +78,27 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     }
 }
 
-/// On a task of its own, since the attempt may be dropped at any moment. sqlx's MySQL driver would then give the
-/// connection back to the program's pool inside a transaction that nobody commits.
+/// Begins on a task of its own, so that it finishes even if the attempt is dropped. If sqlx's MySQL driver is dropped
+/// halfway, it returns the connection to the program's pool with the transaction still open.
 async fn begin<DB: Backend>(pool: Pool<DB>) -> sqlx::Result<sqlx::Transaction<'static, DB>> {
-    let begun = tokio::spawn(async move { pool.begin_with(AssertSqlSafe(script([DB::BEGIN, DB::FOR_JOB]))).await });
+    let begun = tokio::spawn(async move { pool.begin_with(AssertSqlSafe(script([DB::BEGIN, DB::JOB_SETUP]))).await });
     begun.await.map_err(std::io::Error::from)?
 }
 
 /// A connection with the pool's settings and hooks, which takes none of its slots.
-async fn connect_like<DB: Backend>(pool: &Pool<DB>) -> sqlx::Result<DB::Connection> {
+async fn connect_outside_pool<DB: Backend>(pool: &Pool<DB>) -> sqlx::Result<DB::Connection> {
     let twin = pool.options().clone().min_connections(0).connect_lazy_with((*pool.connect_options()).clone());
     Ok(twin.acquire().await?.detach())
 }
 
 /// The scheduler's store and the program's pool, if they are on this kind of database.
-pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Pool<DB>), String> {
-    on_database(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
+pub(crate) fn store_and_pool<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Pool<DB>), String> {
+    downcast_store(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
 }
 
-fn on_database<DB: Backend>(store: &dyn Store) -> Result<(SqlStore, Pool<DB>), String> {
+fn downcast_store<DB: Backend>(store: &dyn Store) -> Result<(SqlStore, Pool<DB>), String> {
     let store: &SqlStore = (store as &dyn Any).downcast_ref().ok_or(NO_SQL_STORE)?;
-    let pools: Option<&Pools<DB>> = (&*store.source as &dyn Any).downcast_ref();
+    let pools: Option<&Pools<DB>> = (&*store.pool as &dyn Any).downcast_ref();
     let elsewhere =
         || format!("the transaction is on {:?}, but the store is on {:?}", DB::DATABASE, store.tables.database);
     Ok((store.clone(), pools.ok_or_else(elsewhere)?.program.clone()))
@@ -119,7 +120,7 @@ impl<DB: Backend> DerefMut for Transaction<DB> {
 
 impl<DB: Backend> Drop for Transaction<DB> {
     fn drop(&mut self) {
-        self.lending.give_back(
+        self.completion.give_back(
             self.open.take().map(|connection| Box::new(SqlSession { store: self.store.clone(), connection }) as _),
         );
     }
@@ -131,8 +132,8 @@ impl<DB: Backend> fmt::Debug for Transaction<DB> {
     }
 }
 
-impl<DB: Backend> Connected for sqlx::Transaction<'static, DB> {
-    fn connection(&mut self) -> &mut dyn Wire {
+impl<DB: Backend> AsConnection for sqlx::Transaction<'static, DB> {
+    fn as_connection(&mut self) -> &mut dyn Connection {
         &mut **self
     }
 }
@@ -140,8 +141,12 @@ impl<DB: Backend> Connected for sqlx::Transaction<'static, DB> {
 #[async_trait]
 impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, DB>> {
     async fn reclaim(&mut self, timeouts: Timeouts) -> store::Result<()> {
-        match self.connection.script(script([&DB::limit(timeouts), DB::STILL_OPEN.unwrap_or_default()])).await {
-            Err(error) if DB::STILL_OPEN.is_some() && self.store.classify(&error) == ErrorClass::Refused => {
+        match self
+            .connection
+            .script(script([&DB::set_timeouts(timeouts), DB::CHECK_STILL_OPEN.unwrap_or_default()]))
+            .await
+        {
+            Err(error) if DB::CHECK_STILL_OPEN.is_some() && self.store.classify(&error) == ErrorClass::Refused => {
                 Err(EndedEarly.into())
             }
             answer => answer,
@@ -163,8 +168,8 @@ impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, D
     /// A transaction cannot close its connection, so the pool gets a new one in its place.
     async fn abandon(mut self: Box<Self>) -> store::Result<()> {
         if DB::DATABASE == Database::MySql
-            && let Ok((_, pool)) = on_database::<DB>(&self.store)
-            && let Ok(fresh) = connect_like(&pool).await
+            && let Ok((_, pool)) = downcast_store::<DB>(&self.store)
+            && let Ok(fresh) = connect_outside_pool(&pool).await
         {
             *self.connection = fresh;
             return Ok(());

@@ -1,10 +1,12 @@
-//! Writing jobs back, each only if its row is as it was read.
+//! Updating and deleting jobs. A change applies only if its row has not changed since it was read.
 
 use std::collections::HashSet;
 
 use scheduled_runtime::store::{Change, Definition, Progress, Result, Version, Write};
 
-use crate::database::Wire;
+use super::jobs::{by_id, for_update};
+use super::{delete_where, runs};
+use crate::driver::Connection;
 use crate::statement::Column::{Int, Text};
 use crate::statement::{Columns, Database, Statement, Tables, batches};
 
@@ -69,96 +71,81 @@ const VERSION: &Columns<Version> = &[
     ("old_wake_at", Int(|version| version.wake_at)),
 ];
 
-impl Tables {
-    pub(crate) async fn write(&self, wire: &mut dyn Wire, changes: &[Change]) -> Result<Vec<i64>> {
-        let written = match self.database {
-            Database::Postgres => self.write_guarded(wire, changes).await?,
-            Database::Sqlite | Database::MySql => self.lock_and_write(wire, changes).await?,
-        };
-        let refused = (written.len() < changes.len()).then(|| written.iter().collect::<HashSet<_>>());
-        let (mut redefined, mut recorded, mut forgotten) = (Vec::new(), Vec::new(), Vec::new());
-        for Change { version: Version { id, .. }, write } in changes {
-            match write {
-                _ if refused.as_ref().is_some_and(|written| !written.contains(id)) => {}
-                Write::Update { definition, payload, runs, .. } => {
-                    let payload = payload.as_deref();
-                    redefined.extend(definition.as_deref().map(|definition| Redefinition {
-                        id: *id,
-                        definition,
-                        payload,
-                    }));
-                    recorded.extend(runs.iter().map(|run| (*id, run)));
-                }
-                Write::Delete { has_history } => forgotten.extend(has_history.then_some(*id)),
+/// Applies the changes whose rows are unchanged, and returns the ids of those rows.
+pub(crate) async fn write(tables: &Tables, connection: &mut dyn Connection, changes: &[Change]) -> Result<Vec<i64>> {
+    let written = match tables.database {
+        Database::Postgres => write_if_unchanged(tables, connection, changes).await?,
+        Database::Sqlite | Database::MySql => lock_and_write(tables, connection, changes).await?,
+    };
+    let written_if_partial = (written.len() < changes.len()).then(|| written.iter().collect::<HashSet<_>>());
+    let (mut redefined, mut recorded, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+    for Change { version: Version { id, .. }, write } in changes {
+        match write {
+            _ if written_if_partial.as_ref().is_some_and(|written| !written.contains(id)) => {}
+            Write::Update { definition, payload, runs, .. } => {
+                let payload = payload.as_deref();
+                redefined.extend(definition.as_deref().map(|definition| Redefinition { id: *id, definition, payload }));
+                recorded.extend(runs.iter().map(|run| (*id, run)));
             }
+            Write::Delete { has_history } => deleted.extend(has_history.then_some(*id)),
         }
-        for batch in batches(&redefined, &Redefinition::COLUMNS) {
-            wire.execute(self.update(batch, &Redefinition::COLUMNS, Redefinition::SET)).await?;
-        }
-        self.record_runs(wire, &recorded).await?;
-        self.forget_runs(wire, &forgotten).await?;
-        Ok(written)
     }
+    for batch in batches(&redefined, &Redefinition::COLUMNS) {
+        connection.execute(update(tables, batch, &Redefinition::COLUMNS, Redefinition::SET)).await?;
+    }
+    runs::insert(tables, connection, &recorded).await?;
+    runs::delete(tables, connection, &deleted).await?;
+    Ok(written)
+}
 
-    /// PostgreSQL checks, writes and reports in one statement.
-    async fn write_guarded(&self, wire: &mut dyn Wire, changes: &[Change]) -> Result<Vec<i64>> {
-        let (updates, deletions) = split(changes.iter());
-        let mut written = Vec::with_capacity(changes.len());
-        for batch in batches(&updates, &Update::COLUMNS) {
-            let update = self.update(batch, &Update::COLUMNS, Update::SET);
-            written.extend(wire.ints(update.sql(" AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?);
-        }
-        for batch in batches(&deletions, VERSION) {
-            let delete = self.statement("DELETE FROM {prefix}jobs AS j USING ").batch(batch, VERSION);
-            written
-                .extend(wire.ints(delete.sql(" WHERE j.id = b.id AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?);
-        }
-        Ok(written)
+/// For PostgreSQL, where one statement checks the versions, writes the rows and returns their ids.
+async fn write_if_unchanged(tables: &Tables, connection: &mut dyn Connection, changes: &[Change]) -> Result<Vec<i64>> {
+    let (updates, deletions) = split(changes.iter());
+    let mut written = Vec::with_capacity(changes.len());
+    for batch in batches(&updates, &Update::COLUMNS) {
+        let statement = update(tables, batch, &Update::COLUMNS, Update::SET);
+        written.extend(connection.fetch_ints(statement.sql(" AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?);
     }
+    for batch in batches(&deletions, VERSION) {
+        let delete = tables.statement("DELETE FROM {prefix}jobs AS j USING ").batch(batch, VERSION);
+        written.extend(
+            connection.fetch_ints(delete.sql(" WHERE j.id = b.id AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?,
+        );
+    }
+    Ok(written)
+}
 
-    async fn lock_and_write(&self, wire: &mut dyn Wire, changes: &[Change]) -> Result<Vec<i64>> {
-        let mut current = HashSet::new();
-        for batch in batches(changes, &[]) {
-            let select = self.by_id(self.statement("SELECT id, revision, wake_at FROM {prefix}jobs"));
-            let select = select.among_ints(batch.iter().map(|change| change.version.id));
-            let read = wire.all(select.sql(self.for_update(" FOR UPDATE SKIP LOCKED")), |row| {
-                Ok((row.int(0)?, row.int(1)?, row.int(2)?))
-            });
-            current.extend(read.await?);
-        }
-        let is_current =
-            |version: Version| current.contains(&(Some(version.id), Some(version.revision), version.wake_at));
-        let (updates, deletions) = split(changes.iter().filter(|change| is_current(change.version)));
-        for batch in batches(&updates, &Update::COLUMNS) {
-            wire.execute(self.update(batch, &Update::COLUMNS, Update::SET)).await?;
-        }
-        let deleted: Vec<i64> = deletions.iter().map(|version| version.id).collect();
-        self.delete_where(wire, "jobs", "id", &deleted).await?;
-        Ok(updates.iter().map(|update| update.version.id).chain(deleted).collect())
+/// For SQLite and MySQL: locks the rows, compares their versions here, and writes those that are unchanged.
+async fn lock_and_write(tables: &Tables, connection: &mut dyn Connection, changes: &[Change]) -> Result<Vec<i64>> {
+    let mut current = HashSet::new();
+    for batch in batches(changes, &[]) {
+        let select = by_id(tables, tables.statement("SELECT id, revision, wake_at FROM {prefix}jobs"));
+        let select = select.in_ints(batch.iter().map(|change| change.version.id));
+        let read = connection.fetch_all(select.sql(for_update(tables, " FOR UPDATE SKIP LOCKED")), |row| {
+            Ok((row.int(0)?, row.int(1)?, row.int(2)?))
+        });
+        current.extend(read.await?);
     }
+    let is_current = |version: Version| current.contains(&(Some(version.id), Some(version.revision), version.wake_at));
+    let (updates, deletions) = split(changes.iter().filter(|change| is_current(change.version)));
+    for batch in batches(&updates, &Update::COLUMNS) {
+        connection.execute(update(tables, batch, &Update::COLUMNS, Update::SET)).await?;
+    }
+    let deleted: Vec<i64> = deletions.iter().map(|version| version.id).collect();
+    delete_where(tables, connection, "jobs", "id", &deleted).await?;
+    Ok(updates.iter().map(|update| update.version.id).chain(deleted).collect())
+}
 
-    /// Deletes the rows of `table` whose `key`, which starts its primary key, is among `ids`.
-    pub(super) async fn delete_where(&self, wire: &mut dyn Wire, table: &str, key: &str, ids: &[i64]) -> Result<()> {
-        let plain = format!("DELETE FROM {{prefix}}{table} WHERE {key}");
-        let indexed = format!("DELETE {{prefix}}{table} FROM {{prefix}}{table} FORCE INDEX (PRIMARY) WHERE {key}");
-        for batch in batches(ids, &[]) {
-            wire.execute(self.statement(self.pick(&plain, &plain, &indexed)).among_ints(batch.iter().copied())).await?;
-        }
-        Ok(())
+/// Updates the jobs `j` from the batch `b`. MySQL needs `j.` before each assigned column, and the others refuse it.
+fn update<'a, T>(tables: &'a Tables, batch: &'a [T], columns: &Columns<T>, set: &str) -> Statement<'a> {
+    if tables.database == Database::MySql {
+        let join = " STRAIGHT_JOIN {prefix}jobs AS j FORCE INDEX (PRIMARY) ON j.id = b.id SET ";
+        return tables.statement("UPDATE ").batch(batch, columns).sql(join).sql(set);
     }
-
-    /// Updates the jobs `j` from the batch `b`. Only MySQL lets the assigned column be qualified, and it needs that.
-    fn update<'a, T>(&'a self, batch: &'a [T], columns: &Columns<T>, set: &str) -> Statement<'a> {
-        if self.database == Database::MySql {
-            let join = " STRAIGHT_JOIN {prefix}jobs AS j FORCE INDEX (PRIMARY) ON j.id = b.id SET ";
-            return self.statement("UPDATE ").batch(batch, columns).sql(join).sql(set);
-        }
-        let set = columns
-            .iter()
-            .fold(set.to_owned(), |set, (name, _)| set.replace(&format!("j.{name} ="), &format!("{name} =")));
-        let update = self.statement("UPDATE {prefix}jobs AS j SET ").sql(&set).sql(" FROM ");
-        update.batch(batch, columns).sql(" WHERE j.id = b.id")
-    }
+    let set =
+        columns.iter().fold(set.to_owned(), |set, (name, _)| set.replace(&format!("j.{name} ="), &format!("{name} =")));
+    let update = tables.statement("UPDATE {prefix}jobs AS j SET ").sql(&set).sql(" FROM ");
+    update.batch(batch, columns).sql(" WHERE j.id = b.id")
 }
 
 fn split<'a>(changes: impl Iterator<Item = &'a Change>) -> (Vec<Update<'a>>, Vec<Version>) {

@@ -17,6 +17,8 @@ async fn refusal(url: &str) -> String {
     let error = SqlStore::connect(url).await.unwrap_err();
     let text = format!("{error} {error:?}");
     assert!(!text.contains("secret"), "{text}");
+    let source = std::error::Error::source(&error);
+    assert!(source.is_none_or(|source| !error.to_string().contains(&source.to_string())), "{text}");
     text
 }
 

@@ -7,36 +7,27 @@ use scheduled_runtime::store::{Result, Timeouts, async_trait};
 use sqlx::pool::PoolConnection;
 use sqlx::{ConnectOptions as _, Pool};
 
-use super::{Driver, Wire, script};
 use crate::Database;
+use crate::driver::{ConnectOptions, Connection, Driver, Purpose, script};
 
 pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
-/// How long a frozen node may hold the locks of the store's small transactions. Others wait a little longer.
+/// For the store's short transactions. `lock_wait` is the longer, so a waiter outlasts a frozen node's locks.
 pub(crate) const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
-
-/// What a connection is for, if not for a transaction. Leases, reads and transactions do not wait for each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    Read,
-    /// Reads whose statements are not kept prepared.
-    Search,
-    Lease,
-}
 
 /// [`Pools`] of any database.
 #[async_trait]
-pub(crate) trait Source: Any + Send + Sync {
-    async fn lend(&self, lane: Lane) -> Result<Box<dyn Lent>>;
-    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Lent>>;
+pub(crate) trait ConnectionPool: Any + Send + Sync {
+    async fn acquire(&self, purpose: Purpose) -> Result<Box<dyn PooledConnection>>;
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn PooledConnection>>;
     async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()>;
 }
 
-/// A connection from a pool. Unless it is committed or rolled back, it is closed: that rolls back, and needs no answer
-/// from a server that may be out of reach.
+/// A connection that `commit` or `rollback` returns to its pool. Dropping it closes it instead, which rolls back
+/// without waiting for a server that may be unreachable.
 #[async_trait]
-pub(crate) trait Lent: Send {
-    fn wire(&mut self) -> &mut dyn Wire;
+pub(crate) trait PooledConnection: Send {
+    fn connection(&mut self) -> &mut dyn Connection;
     async fn commit(self: Box<Self>) -> Result<()>;
     async fn rollback(self: Box<Self>) -> Result<()>;
 }
@@ -51,7 +42,7 @@ pub(crate) struct Pools<DB: Driver> {
 
 impl<DB: Driver> Pools<DB> {
     /// Copies the settings of the program's pool, with its hooks.
-    pub(crate) fn beside(program: Pool<DB>) -> Self {
+    pub(crate) fn new(program: Pool<DB>) -> Self {
         let sized = |size| {
             let options = program.options().clone().min_connections(0).max_connections(size);
             options.acquire_timeout(ACQUIRE_TIMEOUT).connect_lazy_with(Self::options(&program))
@@ -65,33 +56,33 @@ impl<DB: Driver> Pools<DB> {
     }
 
     /// sqlx would log each large batch as a slow statement.
-    fn options(program: &Pool<DB>) -> super::ConnectOptions<DB> {
-        DB::tune((*program.connect_options()).clone()).disable_statement_logging()
+    fn options(program: &Pool<DB>) -> ConnectOptions<DB> {
+        DB::configure((*program.connect_options()).clone()).disable_statement_logging()
     }
 
-    async fn borrow(&self, pool: &Pool<DB>) -> Result<Box<Borrowed<DB>>> {
+    async fn check_out(&self, pool: &Pool<DB>) -> Result<Box<ConnectionGuard<DB>>> {
         if pool.num_idle() == 0 {
             // The program may have changed its password since.
             pool.set_connect_options(Self::options(&self.program));
         }
-        Ok(Box::new(Borrowed { connection: Some(pool.acquire().await?), is_in_transaction: false }))
+        Ok(Box::new(ConnectionGuard { connection: Some(pool.acquire().await?), is_in_transaction: false }))
     }
 }
 
 #[async_trait]
-impl<DB: Driver> Source for Pools<DB> {
-    async fn lend(&self, lane: Lane) -> Result<Box<dyn Lent>> {
-        let mut lent = self.borrow(if lane == Lane::Lease { &self.lease } else { &self.read }).await?;
-        if DB::needs_transaction(lent.connection(), lane) {
-            lent.begin(TIMEOUTS, "").await?;
+impl<DB: Driver> ConnectionPool for Pools<DB> {
+    async fn acquire(&self, purpose: Purpose) -> Result<Box<dyn PooledConnection>> {
+        let mut guard = self.check_out(if purpose == Purpose::Lease { &self.lease } else { &self.read }).await?;
+        if DB::needs_transaction(guard.connection(), purpose) {
+            guard.begin(TIMEOUTS, "").await?;
         }
-        Ok(lent)
+        Ok(guard)
     }
 
-    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn Lent>> {
-        let mut lent = self.borrow(&self.write).await?;
-        lent.begin(timeouts, DB::PLANNER).await?;
-        Ok(lent)
+    async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn PooledConnection>> {
+        let mut guard = self.check_out(&self.write).await?;
+        guard.begin(timeouts, DB::PLANNER_SETTINGS).await?;
+        Ok(guard)
     }
 
     async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
@@ -99,22 +90,22 @@ impl<DB: Driver> Source for Pools<DB> {
     }
 }
 
-struct Borrowed<DB: Driver> {
+struct ConnectionGuard<DB: Driver> {
     connection: Option<PoolConnection<DB>>,
     is_in_transaction: bool,
 }
 
-impl<DB: Driver> Borrowed<DB> {
+impl<DB: Driver> ConnectionGuard<DB> {
     fn connection(&mut self) -> &mut DB::Connection {
         self.connection.as_mut().expect("it is held until it is given back")
     }
 
     async fn begin(&mut self, timeouts: Timeouts, settings: &str) -> Result<()> {
         self.is_in_transaction = true;
-        self.connection().script(script([DB::BEGIN, &DB::limit(timeouts), settings])).await
+        self.connection().script(script([DB::BEGIN, &DB::set_timeouts(timeouts), settings])).await
     }
 
-    async fn give_back(&mut self, verb: &str) -> Result<()> {
+    async fn finish(&mut self, verb: &str) -> Result<()> {
         if self.is_in_transaction {
             self.connection().script(DB::end(verb)).await?;
         }
@@ -124,21 +115,21 @@ impl<DB: Driver> Borrowed<DB> {
 }
 
 #[async_trait]
-impl<DB: Driver> Lent for Borrowed<DB> {
-    fn wire(&mut self) -> &mut dyn Wire {
+impl<DB: Driver> PooledConnection for ConnectionGuard<DB> {
+    fn connection(&mut self) -> &mut dyn Connection {
         self.connection()
     }
 
     async fn commit(mut self: Box<Self>) -> Result<()> {
-        self.give_back("COMMIT").await
+        self.finish("COMMIT").await
     }
 
     async fn rollback(mut self: Box<Self>) -> Result<()> {
-        self.give_back("ROLLBACK").await
+        self.finish("ROLLBACK").await
     }
 }
 
-impl<DB: Driver> Drop for Borrowed<DB> {
+impl<DB: Driver> Drop for ConnectionGuard<DB> {
     fn drop(&mut self) {
         drop(self.connection.take().map(PoolConnection::detach));
     }

@@ -1,12 +1,12 @@
 use scheduled_runtime::store::{Result, Timeouts};
 use sqlx::postgres::{PgArguments, PgConnection, PgListener, PgRow};
 use sqlx::query::Query;
-use sqlx::{Acquire, Connection, Executor, PgPool, Postgres, SqlSafeStr};
+use sqlx::{Acquire, Connection as _, Executor, PgPool, Postgres, SqlSafeStr};
 
-use super::{Driver, Lane};
+use super::{Driver, Purpose};
 use crate::statement::{Database, Values};
 
-super::wire!(PgConnection, PgRow, bind_array);
+super::impl_connection!(PgConnection, PgRow, bind_array);
 
 fn bind_array<'q>(query: Query<'q, Postgres, PgArguments>, values: Values<'_>) -> Query<'q, Postgres, PgArguments> {
     match values {
@@ -15,35 +15,35 @@ fn bind_array<'q>(query: Query<'q, Postgres, PgArguments>, values: Values<'_>) -
     }
 }
 
-/// Behind a pooling proxy, the URL turns off the cache of statements.
-fn may_be_pooled(connection: &PgConnection) -> bool {
+/// Users of a pooling proxy must turn off the statement cache, so an empty cache suggests one.
+fn may_be_behind_proxy(connection: &PgConnection) -> bool {
     connection.cached_statements_size() == 0
 }
 
 impl Driver for Postgres {
     const DATABASE: Database = Database::Postgres;
     const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
-    /// A job may be idle for good reasons, but the locks of a host that has vanished would block its rerun for hours.
-    const FOR_JOB: &str =
+    /// A job may idle for as long as it likes, so keepalives detect a dead host. Its locks would otherwise last hours.
+    const JOB_SETUP: &str =
         "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 5; SET LOCAL tcp_keepalives_count = 4";
-    /// After an error, PostgreSQL refuses all that follows.
-    const STILL_OPEN: Option<&str> = None;
+    /// No check is needed: after an error, PostgreSQL refuses every later statement of the transaction.
+    const CHECK_STILL_OPEN: Option<&str> = None;
     /// The planner's statistics are always stale on a table that changes this fast, and every statement has an index
     /// made for it. The settings end with the transaction, so a pooling proxy can share the connection.
-    const PLANNER: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
+    const PLANNER_SETTINGS: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
         SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; \
         SET LOCAL plan_cache_mode = force_generic_plan";
 
     /// sqlx prepares a statement that it does not keep in one exchange, and runs it in another. Outside a transaction,
     /// a pooling proxy may send the two to different servers.
-    fn needs_transaction(connection: &PgConnection, lane: Lane) -> bool {
-        lane == Lane::Search || may_be_pooled(connection)
+    fn needs_transaction(connection: &PgConnection, purpose: Purpose) -> bool {
+        purpose == Purpose::Search || may_be_behind_proxy(connection)
     }
 
-    fn limit(timeouts: Timeouts) -> String {
-        let (silence, lock_wait) = (timeouts.idle.as_millis(), timeouts.lock_wait.as_millis());
+    fn set_timeouts(timeouts: Timeouts) -> String {
+        let (idle, lock_wait) = (timeouts.idle.as_millis(), timeouts.lock_wait.as_millis());
         format!(
-            "SET LOCAL idle_in_transaction_session_timeout = {silence}; SET LOCAL tcp_user_timeout = {silence}; \
+            "SET LOCAL idle_in_transaction_session_timeout = {idle}; SET LOCAL tcp_user_timeout = {idle}; \
              SET LOCAL lock_timeout = {lock_wait}"
         )
     }
@@ -51,9 +51,9 @@ impl Driver for Postgres {
     async fn listen(pool: &PgPool, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
         let mut listener = PgListener::connect_with(pool).await?;
         let connection = listener.acquire().await?;
-        // It fills the cache, if there is one. Run outside a transaction, it could become another client's statement.
+        // Fills the statement cache, if it is on. Only prepare: behind a proxy, executing could run another client's SQL.
         connection.prepare("SELECT 1".into_sql_str()).await?;
-        if may_be_pooled(connection) {
+        if may_be_behind_proxy(connection) {
             // `LISTEN` would stay behind on a connection that others share.
             return Ok(());
         }

@@ -7,7 +7,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteRow, SqliteSync
 use super::Driver;
 use crate::statement::Database;
 
-super::wire!(SqliteConnection, SqliteRow);
+super::impl_connection!(SqliteConnection, SqliteRow);
 
 impl Driver for Sqlite {
     const DATABASE: Database = Database::Sqlite;
@@ -16,13 +16,13 @@ impl Driver for Sqlite {
     /// A deferred transaction that turns to writing fails at once if another has written meanwhile.
     const BEGIN: &str = "BEGIN IMMEDIATE";
 
-    /// A lower `synchronous` can lose commits in a power cut. A longer wait for the lock would outlast a call.
-    fn tune(options: SqliteConnectOptions) -> SqliteConnectOptions {
+    /// A lower `synchronous` can lose commits in a power cut. The busy timeout must stay below a call's time limit.
+    fn configure(options: SqliteConnectOptions) -> SqliteConnectOptions {
         options.create_if_missing(true).synchronous(SqliteSynchronous::Full).busy_timeout(Duration::from_secs(5))
     }
 
-    /// SQLite says only that it is unable to.
-    fn cannot_connect(options: &SqliteConnectOptions) -> String {
+    /// SQLite's own message, "unable to open database file", names neither the file nor the cause.
+    fn connect_failure_message(options: &SqliteConnectOptions) -> String {
         let file = std::path::absolute(options.get_filename()).unwrap_or_else(|_| options.get_filename().to_owned());
         let cause = match file.parent() {
             _ if file.is_dir() => ", which is a folder",
@@ -32,8 +32,8 @@ impl Driver for Sqlite {
         format!("cannot open the SQLite file {}{cause}", file.display())
     }
 
-    /// There is no server to do that.
-    fn limit(_: Timeouts) -> String {
+    /// SQLite has no server that could enforce them.
+    fn set_timeouts(_: Timeouts) -> String {
         String::new()
     }
 }

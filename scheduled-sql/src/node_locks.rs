@@ -1,4 +1,4 @@
-//! Who is alive, on SQLite.
+//! File locks that show which nodes are alive, on SQLite.
 //!
 //! A job's transaction can hold the only write lock for longer than any lease, so a heartbeat cannot be a write. Each
 //! node locks a file beside the database instead, and the operating system frees it when the process ends.
@@ -12,19 +12,19 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use scheduled_runtime::store::{Liveness, NodeRow};
 
-pub(crate) struct Presence {
+pub(crate) struct NodeLocks {
     folder: PathBuf,
     held: Mutex<HashMap<i64, File>>,
 }
 
-impl Presence {
-    pub(crate) fn beside(database: &Path, prefix: &str) -> io::Result<Self> {
+impl NodeLocks {
+    pub(crate) fn new(database: &Path, prefix: &str) -> io::Result<Self> {
         let mut folder = database.canonicalize()?.into_os_string();
         folder.push(format!("-{prefix}nodes"));
         Ok(Self { folder: folder.into(), held: Mutex::default() })
     }
 
-    pub(crate) fn enter(&self, node: i64) -> io::Result<()> {
+    pub(crate) fn lock(&self, node: i64) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         let file = File::create(self.path(node))?;
         file.lock()?;
@@ -32,18 +32,18 @@ impl Presence {
         Ok(())
     }
 
-    /// The file's time of change is the heartbeat.
-    pub(crate) fn beat(&self, node: i64) -> io::Result<()> {
+    /// Records a heartbeat, as the file's modification time.
+    pub(crate) fn touch(&self, node: i64) -> io::Result<()> {
         self.held().get(&node).map_or(Ok(()), |file| file.set_modified(SystemTime::now()))
     }
 
-    pub(crate) fn leave(&self, node: i64) {
+    pub(crate) fn unlock(&self, node: i64) {
         self.held().remove(&node);
         // Another node may have removed it first, and a file left behind does no harm.
         _ = fs::remove_file(self.path(node));
     }
 
-    pub(crate) fn observe(&self, nodes: &mut [NodeRow]) -> io::Result<()> {
+    pub(crate) fn read_liveness(&self, nodes: &mut [NodeRow]) -> io::Result<()> {
         for node in nodes {
             node.liveness = Liveness::Dead;
             let file = match File::open(self.path(node.id)) {

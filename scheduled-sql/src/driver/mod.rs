@@ -2,7 +2,6 @@
 
 #[cfg(feature = "mysql")]
 mod mysql;
-mod pools;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "sqlite")]
@@ -11,46 +10,54 @@ mod sqlite;
 use scheduled_runtime::store::{Result, Timeouts, async_trait};
 use sqlx::Pool;
 
-pub(crate) use pools::{CLAIMS_AT_ONCE, Lane, Lent, Pools, Source, TIMEOUTS};
-
 use crate::statement::{Database, Statement};
 
+/// What a connection outside a transaction is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    /// Reads whose statements are not cached.
+    Search,
+    /// Renewing the node's lease, which must never wait behind other work.
+    Lease,
+}
+
 /// A row that a statement returned.
-pub trait Record {
+pub trait Row {
     fn int(&self, column: usize) -> Result<Option<i64>>;
     /// Bytes that are not UTF-8 are replaced, so that one bad row cannot fail the others.
     fn text(&self, column: usize) -> Result<Option<String>>;
 }
 
-/// What is called with each row.
-pub(crate) type Reader<'a> = &'a mut (dyn FnMut(&dyn Record) -> Result<()> + Send);
+/// Called with each row that a statement returns.
+pub(crate) type RowCallback<'a> = &'a mut (dyn FnMut(&dyn Row) -> Result<()> + Send);
 
-/// A connection.
+/// A connection to any of the databases.
 #[async_trait]
-pub trait Wire: Send {
-    async fn fetch(&mut self, statement: Statement<'_>, each: Reader<'_>) -> Result<()>;
+pub trait Connection: Send {
+    async fn fetch(&mut self, statement: Statement<'_>, on_row: RowCallback<'_>) -> Result<()>;
     /// Runs statements that have no parameters, in one round trip.
     async fn script(&mut self, text: String) -> Result<()>;
 }
 
-impl dyn Wire + '_ {
+impl dyn Connection + '_ {
     pub(crate) async fn execute(&mut self, statement: Statement<'_>) -> Result<()> {
         self.fetch(statement, &mut |_| Ok(())).await
     }
 
-    pub(crate) async fn all<T: Send>(
+    pub(crate) async fn fetch_all<T: Send>(
         &mut self,
         statement: Statement<'_>,
-        read: impl Fn(&dyn Record) -> Result<T> + Sync,
+        read: impl Fn(&dyn Row) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut items = Vec::new();
-        self.fetch(statement, &mut |record| read(record).map(|item| items.push(item))).await?;
+        self.fetch(statement, &mut |row| read(row).map(|item| items.push(item))).await?;
         Ok(items)
     }
 
     /// The first column of each row.
-    pub(crate) async fn ints(&mut self, statement: Statement<'_>) -> Result<Vec<i64>> {
-        Ok(self.all(statement, |record| record.int(0)).await?.into_iter().flatten().collect())
+    pub(crate) async fn fetch_ints(&mut self, statement: Statement<'_>) -> Result<Vec<i64>> {
+        Ok(self.fetch_all(statement, |row| row.int(0)).await?.into_iter().flatten().collect())
     }
 }
 
@@ -59,38 +66,38 @@ pub trait Backend: Driver {}
 
 impl<DB: Driver> Backend for DB {}
 
-/// Unnameable outside the crate, which seals [`Backend`].
-pub trait Driver: sqlx::Database<Connection: Wire> {
+/// What differs between the databases. Other crates cannot name it, so they cannot implement [`Backend`].
+pub trait Driver: sqlx::Database<Connection: Connection> {
     const DATABASE: Database;
-    /// For a URL that cannot be read.
+    /// Added to the error for a URL that cannot be parsed.
     const URL_ADVICE: &str = "percent-encode any `/`, `?`, `#` or `@` in its password";
     const BEGIN: &str;
-    /// Follows `BEGIN` in a job's transaction.
-    const FOR_JOB: &str = "SAVEPOINT scheduled_run";
-    /// Fails if that transaction has ended. After some errors, SQLite and MySQL roll back and go on without one.
-    const STILL_OPEN: Option<&str> = Some("RELEASE SAVEPOINT scheduled_run");
+    /// Runs right after `BEGIN` in a job's transaction.
+    const JOB_SETUP: &str = "SAVEPOINT scheduled_run";
+    /// Fails if the job's transaction has ended, as when SQLite or MySQL rolled it back after an error.
+    const CHECK_STILL_OPEN: Option<&str> = Some("RELEASE SAVEPOINT scheduled_run");
     /// Settings for the scheduler's own transactions.
-    const PLANNER: &str = "";
+    const PLANNER_SETTINGS: &str = "";
 
     /// The options for the scheduler's own connections.
-    fn tune(options: ConnectOptions<Self>) -> ConnectOptions<Self> {
+    fn configure(options: ConnectOptions<Self>) -> ConnectOptions<Self> {
         options
     }
 
     /// How the message begins when the first connection fails.
-    fn cannot_connect(_: &ConnectOptions<Self>) -> String {
+    fn connect_failure_message(_: &ConnectOptions<Self>) -> String {
         format!("cannot connect to {}", Self::NAME)
     }
 
     /// Whether even a single statement must be in a transaction.
-    fn needs_transaction(_: &Self::Connection, _: Lane) -> bool {
+    fn needs_transaction(_: &Self::Connection, _: Purpose) -> bool {
         false
     }
 
-    /// Has the server end the transaction if the node falls silent in it, and bound its waits for locks.
-    fn limit(timeouts: Timeouts) -> String;
+    /// SQL that limits how long the open transaction may be idle, and how long it waits for a lock.
+    fn set_timeouts(timeouts: Timeouts) -> String;
 
-    /// Ends a transaction with `COMMIT` or `ROLLBACK`, and leaves nothing of it on the connection.
+    /// SQL that runs `verb`, which is `COMMIT` or `ROLLBACK`, and undoes [`Self::set_timeouts`].
     fn end(verb: &str) -> String {
         verb.to_owned()
     }
@@ -100,17 +107,17 @@ pub trait Driver: sqlx::Database<Connection: Wire> {
     }
 }
 
-/// Joins statements for [`Wire::script`]. MySQL refuses an empty one.
+/// Joins statements for [`Connection::script`], leaving out empty ones, which MySQL refuses.
 pub(crate) fn script<const N: usize>(statements: [&str; N]) -> String {
     statements.into_iter().filter(|statement| !statement.is_empty()).collect::<Vec<_>>().join("; ")
 }
 
 pub(crate) type ConnectOptions<DB> = <<DB as sqlx::Database>::Connection as sqlx::Connection>::Options;
 
-/// The same code serves each driver, but sqlx's bounds for saying so generically are longer than it is.
-macro_rules! wire {
+/// Implements [`Row`] and [`Connection`] for one driver. A generic impl would need more lines of bounds than of code.
+macro_rules! impl_connection {
     ($connection:ty, $row:ty $(, $bind_array:ident)?) => {
-        impl super::Record for $row {
+        impl super::Row for $row {
             fn int(&self, column: usize) -> Result<Option<i64>> {
                 Ok(sqlx::Row::try_get_unchecked(self, column)?)
             }
@@ -122,10 +129,10 @@ macro_rules! wire {
         }
 
         #[scheduled_runtime::store::async_trait]
-        impl super::Wire for $connection {
-            async fn fetch(&mut self, statement: super::Statement<'_>, each: super::Reader<'_>) -> Result<()> {
+        impl super::Connection for $connection {
+            async fn fetch(&mut self, statement: super::Statement<'_>, on_row: super::RowCallback<'_>) -> Result<()> {
                 use crate::statement::Parameter;
-                let mut query = sqlx::query(sqlx::AssertSqlSafe(statement.text)).persistent(statement.recurs);
+                let mut query = sqlx::query(sqlx::AssertSqlSafe(statement.text)).persistent(statement.is_cached);
                 for parameter in statement.parameters {
                     query = match parameter {
                         Parameter::Int(value) => query.bind(value),
@@ -135,7 +142,7 @@ macro_rules! wire {
                         Parameter::Array(_) => unreachable!("only PostgreSQL has arrays"),
                     };
                 }
-                query.fetch_all(self).await.map_err(crate::error_class::explained)?.iter().try_for_each(|row| each(row))
+                query.fetch_all(self).await.map_err(crate::error_class::with_advice)?.iter().try_for_each(|row| on_row(row))
             }
 
             async fn script(&mut self, text: String) -> Result<()> {
@@ -145,4 +152,4 @@ macro_rules! wire {
         }
     };
 }
-use wire;
+use impl_connection;
