@@ -1,6 +1,9 @@
 //! The names of job states, sort orders and run results, in both the API and the dashboard.
 
 use scheduled_runtime::{FailureKind, JobOrder, JobState, JobStatus, RunResult};
+use serde::Serialize;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::problem::Problem;
 
@@ -36,7 +39,7 @@ pub(crate) fn name_of<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &
 pub(crate) fn parse_name<T: Copy>(names: &[(&str, T)], parameter: &str, text: &str) -> Result<T, Problem> {
     let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
     found.map(|(_, value)| *value).ok_or_else(|| {
-        let names: Vec<&str> = names.iter().map(|(name, _)| *name).collect();
+        let names: Vec<&str> = names_in(names).collect();
         Problem::invalid(format!("`{parameter}` is one of {}, not {:?}", names.join(", "), format!("{text:.100}")))
     })
 }
@@ -44,6 +47,47 @@ pub(crate) fn parse_name<T: Copy>(names: &[(&str, T)], parameter: &str, text: &s
 /// The state shown for a job whose stored row cannot be read. `JobState` has no variant for it.
 pub(crate) const BROKEN: &str = "broken";
 
-pub(crate) fn state_of(job: &JobStatus) -> &'static str {
-    if job.problem().is_some() { BROKEN } else { name_of(STATES, &job.state()) }
+/// One of [`STATES`], or [`BROKEN`].
+#[derive(Serialize)]
+pub(crate) struct StateName(&'static str);
+
+impl StateName {
+    pub(crate) fn of(job: &JobStatus) -> Self {
+        Self(if job.problem().is_some() { BROKEN } else { name_of(STATES, &job.state()) })
+    }
+}
+
+impl PartialSchema for StateName {
+    fn schema() -> RefOr<Schema> {
+        enum_schema(names_in(STATES).chain([BROKEN])).into()
+    }
+}
+
+impl ToSchema for StateName {}
+
+/// One of [`RESULTS`].
+#[derive(Serialize)]
+pub(crate) struct ResultName(&'static str);
+
+impl From<RunResult> for ResultName {
+    fn from(result: RunResult) -> Self {
+        Self(name_of(RESULTS, &result))
+    }
+}
+
+impl PartialSchema for ResultName {
+    fn schema() -> RefOr<Schema> {
+        enum_schema(names_in(RESULTS)).into()
+    }
+}
+
+impl ToSchema for ResultName {}
+
+pub(crate) fn names_in<'a, T>(table: &[(&'a str, T)]) -> impl Iterator<Item = &'a str> {
+    table.iter().map(|(name, _)| *name)
+}
+
+/// The OpenAPI schema of a string that is one of `names`.
+pub(crate) fn enum_schema<'a>(names: impl Iterator<Item = &'a str>) -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::String).enum_values(Some(names))
 }

@@ -5,7 +5,8 @@ use axum::extract::rejection::{BytesRejection, FormRejection, PathRejection, Que
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use scheduled_runtime::{Error, ErrorKind, SpecError};
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
@@ -23,10 +24,18 @@ impl Problem {
     }
 }
 
+/// The body of every error response.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Error)]
+pub(crate) struct ErrorBody {
+    /// What is wrong, and how to fix it.
+    error: String,
+}
+
 /// The body is JSON. The problem is also attached as an extension, so that middleware can render it as a page.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        (self.status, axum::Extension(self.clone()), Json(json!({ "error": self.message }))).into_response()
+        (self.status, axum::Extension(self.clone()), Json(ErrorBody { error: self.message })).into_response()
     }
 }
 

@@ -8,6 +8,8 @@ use crate::problem::Problem;
 
 /// How many coming occurrences are shown for a job or a preview.
 pub(crate) const UPCOMING_SHOWN: usize = 5;
+/// The most occurrences that a preview can be asked for.
+pub(crate) const MAX_PREVIEW_COUNT: usize = 100;
 
 /// How far in the past an instant may be. This allows for latency and clock skew when a client sends its own "now".
 const PAST_TOLERANCE: SignedDuration = SignedDuration::from_mins(1);

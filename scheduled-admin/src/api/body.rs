@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use crate::problem::Problem;
 
-/// The object's members. It is read whatever `Content-Type` says, since `curl -d` calls everything a form.
-pub(super) struct Body(BTreeMap<String, Value>);
+/// The members of the body. `Content-Type` is ignored, because `curl -d` labels every body as a form.
+pub(super) struct JsonObject(BTreeMap<String, Value>);
 
-impl<S: Send + Sync> FromRequest<S> for Body {
+impl<S: Send + Sync> FromRequest<S> for JsonObject {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
@@ -27,7 +27,7 @@ impl<S: Send + Sync> FromRequest<S> for Body {
     }
 }
 
-impl Body {
+impl JsonObject {
     pub(super) fn take(&mut self, key: &str) -> Value {
         self.0.remove(key).unwrap_or_default()
     }
@@ -36,7 +36,7 @@ impl Body {
         text(key, self.take(key))?.ok_or_else(|| Problem::invalid(format!("`{key}` is missing")))
     }
 
-    /// What is left, as text for the runtime's parsers. A `null` counts as left out.
+    /// The members that have not been taken, as text for the runtime's parsers. A `null` counts as absent.
     pub(super) fn settings(self) -> Result<Vec<(String, String)>, Problem> {
         let setting = |(key, value): (String, Value)| text(&key, value).map(|text| Some((key, text?))).transpose();
         self.0.into_iter().filter_map(setting).collect()
@@ -57,14 +57,14 @@ fn text(key: &str, value: Value) -> Result<Option<String>, Problem> {
     }
 }
 
-/// A map would silently keep the last of two equal keys.
-impl<'de> de::Deserialize<'de> for Body {
+/// Rejects a duplicate key, where a plain map would silently keep the last value.
+impl<'de> de::Deserialize<'de> for JsonObject {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self(BTreeMap::new()))
     }
 }
 
-impl<'de> de::Visitor<'de> for Body {
+impl<'de> de::Visitor<'de> for JsonObject {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,4 +1,4 @@
-//! The calls under `/api/jobs`.
+//! The calls under `/api/jobs`. A handler's doc comment is its summary in the OpenAPI document.
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
@@ -6,74 +6,166 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use scheduled_runtime::Schedule;
-use serde_json::{Value, json};
+use utoipa::IntoParams;
 
-use super::body::Body;
-use super::{Answer, shapes};
+use super::body::JsonObject;
+use super::openapi::Errors;
+use super::requests;
+use super::responses::{Job, JobList, Run, RunList};
 use crate::change::{Change, NewJob, Operator};
-use crate::params::ListParams;
+use crate::params::{ListParams, PageParams};
 use crate::problem::Problem;
 use crate::state::AppState;
 
-type Paging = Result<Query<ListParams>, QueryRejection>;
+/// The job after a change. It is `null` if the job has ended and been deleted since, as the change did succeed.
+type ChangedJob = Json<Option<Job>>;
 
-/// The path's last parameter. The prefix that the app has chosen may have others.
-pub(super) struct Name(String);
+/// The `{name}` in the path.
+#[derive(IntoParams)]
+#[into_params(names("name"), parameter_in = Path)]
+pub(super) struct JobName(
+    /// The job's name, percent-encoded.
+    String,
+);
 
-impl FromRequestParts<AppState> for Name {
+impl FromRequestParts<AppState> for JobName {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, admin: &AppState) -> Result<Self, Problem> {
+        // The prefix that the app nests the admin under may have parameters too, so the name is the last one.
         let Path(mut parameters) = Path::<Vec<(String, String)>>::from_request_parts(parts, admin).await?;
         Ok(Self(parameters.pop().unwrap_or_default().1))
     }
 }
 
-pub(super) async fn list(State(admin): State<AppState>, listing: Paging) -> Answer {
-    let Query(listing) = listing?;
-    let query = listing.query()?;
+/// List jobs
+#[utoipa::path(
+    get, path = "/api/jobs", operation_id = "listJobs", params(ListParams),
+    responses((status = 200, description = "The jobs, without their payloads.", body = JobList), Errors),
+)]
+pub(super) async fn list(
+    State(admin): State<AppState>,
+    params: Result<Query<ListParams>, QueryRejection>,
+) -> Result<Json<JobList>, Problem> {
+    let Query(params) = params?;
+    let query = params.query()?;
     let page = admin.scan(|scheduler| scheduler.jobs(query)).await?;
-    let jobs: Vec<Value> = page.jobs().iter().map(shapes::job).collect();
-    Ok(Json(json!({ "jobs": jobs, "total": page.total(), "offset": listing.offset()?, "limit": listing.limit()? })))
+    let jobs = page.jobs().iter().map(Job::without_payload).collect();
+    Ok(Json(JobList { jobs, total: page.total(), offset: params.offset()?, limit: params.limit()? }))
 }
 
-pub(super) async fn show(State(admin): State<AppState>, name: Name) -> Answer {
-    Ok(Json(shapes::job_with_payload(&admin.scheduler.status(name.0).await?)))
-}
-
-pub(super) async fn runs(State(admin): State<AppState>, name: Name, listing: Paging) -> Answer {
-    let Query(listing) = listing?;
-    if listing.is_filtered() {
-        return Err(Problem::invalid("runs cannot be filtered; they take only `offset` and `limit`"));
-    }
-    let (offset, limit, job) = (listing.offset()?, listing.limit()?, admin.scheduler.status(name.0).await?);
-    let runs: Vec<Value> = job.recent_runs().iter().skip(offset).take(limit).map(shapes::run).collect();
-    Ok(Json(json!({ "runs": runs, "total": job.recent_runs().len(), "offset": offset, "limit": limit })))
-}
-
-pub(super) async fn control(operator: Operator, name: Name, change: Change) -> Answer {
-    changed(&operator, &name.0, change).await
-}
-
-pub(super) async fn reschedule(operator: Operator, name: Name, body: Result<Body, Problem>) -> Answer {
-    let job = operator.scheduler.status(name.0).await?;
-    let triggers = Schedule::from_settings(body?.settings()?.iter().map(|(key, text)| (&**key, &**text)))?;
-    changed(&operator, job.name(), Change::Reschedule(triggers)).await
-}
-
-pub(super) async fn create(operator: Operator, mut body: Body) -> Result<(StatusCode, Json<Value>), Problem> {
+/// Create a job from a task
+#[utoipa::path(
+    post, path = "/api/jobs", operation_id = "createJob", request_body = requests::NewJob,
+    responses((status = 201, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn create(operator: Operator, mut body: JsonObject) -> Result<(StatusCode, ChangedJob), Problem> {
     let (name, task, payload) = (body.take_text("name")?, body.take_text("task")?, body.take("payload"));
     let job = NewJob { task, payload, settings: body.settings()? };
-    Ok((StatusCode::CREATED, changed(&operator, name.trim(), Change::Create(job)).await?))
+    Ok((StatusCode::CREATED, apply(&operator, name.trim(), Change::Create(job)).await?))
 }
 
-pub(super) async fn remove(operator: Operator, name: Name) -> Result<StatusCode, Problem> {
+/// Read a job
+#[utoipa::path(
+    get, path = "/api/jobs/{name}", operation_id = "getJob", params(JobName),
+    responses((status = 200, description = "The job, with its payload.", body = Job), Errors),
+)]
+pub(super) async fn show(State(admin): State<AppState>, name: JobName) -> Result<Json<Job>, Problem> {
+    Ok(Json(Job::with_payload(&admin.scheduler.status(name.0).await?)))
+}
+
+/// Remove a job, and cancel its runs
+#[utoipa::path(
+    delete, path = "/api/jobs/{name}", operation_id = "removeJob", params(JobName),
+    responses((status = 204, description = "Removed."), Errors),
+)]
+pub(super) async fn remove(operator: Operator, name: JobName) -> Result<StatusCode, Problem> {
     operator.apply(&name.0, Change::Remove).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// The job after the change. One that has ended and been forgotten since is `null`: the change itself did succeed.
-async fn changed(operator: &Operator, name: &str, change: Change) -> Answer {
+/// List a job's ended attempts
+#[utoipa::path(
+    get, path = "/api/jobs/{name}/runs", operation_id = "listRuns", params(JobName, PageParams),
+    responses((status = 200, description = "The attempts, newest first.", body = RunList), Errors),
+)]
+pub(super) async fn runs(
+    State(admin): State<AppState>,
+    name: JobName,
+    params: Result<Query<ListParams>, QueryRejection>,
+) -> Result<Json<RunList>, Problem> {
+    let Query(params) = params?;
+    if params.is_filtered() {
+        return Err(Problem::invalid("runs cannot be filtered; they take only `offset` and `limit`"));
+    }
+    let (offset, limit, job) = (params.offset()?, params.limit()?, admin.scheduler.status(name.0).await?);
+    let runs = job.recent_runs().iter().skip(offset).take(limit).map(Run::from).collect();
+    Ok(Json(RunList { runs, total: job.recent_runs().len(), offset, limit }))
+}
+
+/// Start no more runs
+#[utoipa::path(
+    post, path = "/api/jobs/{name}/pause", operation_id = "pauseJob", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn pause(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
+    apply(&operator, &name.0, Change::Pause).await
+}
+
+/// Let a paused job fire again
+#[utoipa::path(
+    post, path = "/api/jobs/{name}/resume", operation_id = "resumeJob", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn resume(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
+    apply(&operator, &name.0, Change::Resume).await
+}
+
+/// Ask for a run now, without waiting for it
+#[utoipa::path(
+    post, path = "/api/jobs/{name}/run", operation_id = "runJob", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn run(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
+    apply(&operator, &name.0, Change::Run).await
+}
+
+/// Cancel the runs in progress
+#[utoipa::path(
+    post, path = "/api/jobs/{name}/cancel", operation_id = "cancelRuns", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn cancel(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
+    apply(&operator, &name.0, Change::Cancel).await
+}
+
+/// Replace the job's triggers
+#[utoipa::path(
+    put, path = "/api/jobs/{name}/schedule", operation_id = "setSchedule", params(JobName),
+    request_body = requests::Schedule,
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn reschedule(
+    operator: Operator,
+    name: JobName,
+    body: Result<JsonObject, Problem>,
+) -> Result<ChangedJob, Problem> {
+    // An unknown job is reported before a bad body.
+    let job = operator.scheduler.status(name.0).await?;
+    let triggers = Schedule::from_settings(body?.settings()?.iter().map(|(key, text)| (&**key, &**text)))?;
+    apply(&operator, job.name(), Change::Reschedule(triggers)).await
+}
+
+/// Return to the declared schedule
+#[utoipa::path(
+    delete, path = "/api/jobs/{name}/schedule", operation_id = "resetSchedule", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn reset(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
+    apply(&operator, &name.0, Change::Reset).await
+}
+
+async fn apply(operator: &Operator, name: &str, change: Change) -> Result<ChangedJob, Problem> {
     operator.apply(name, change).await?;
-    Ok(Json(operator.scheduler.status(name).await.map_or(Value::Null, |job| shapes::job_with_payload(&job))))
+    Ok(Json(operator.scheduler.status(name).await.ok().as_ref().map(Job::with_payload)))
 }

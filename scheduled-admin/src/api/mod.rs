@@ -1,23 +1,23 @@
-//! The REST API.
+//! The REST API. Each handler's `#[utoipa::path]` gives both its route and its entry in the OpenAPI document.
 
 mod body;
 mod jobs;
 mod openapi;
 mod overview;
-mod shapes;
+mod requests;
+mod responses;
 
-use axum::Router;
 use axum::http::StatusCode;
-use axum::routing::{any, get, post, put};
+use axum::routing::any;
+use axum::{Json, Router};
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use crate::change::Change;
 use crate::problem::Problem;
 use crate::state::AppState;
-
-/// The one `POST` that changes nothing.
-pub(crate) const PREVIEW_PATH: &str = "/api/preview";
-
-type Answer = Result<axum::Json<serde_json::Value>, Problem>;
+use openapi::{BaseDocument, Errors};
+pub(crate) use overview::PREVIEW_PATH;
 
 pub(crate) fn is_api_path(path: &str) -> bool {
     path.starts_with("/api/")
@@ -25,25 +25,36 @@ pub(crate) fn is_api_path(path: &str) -> bool {
 
 pub(crate) fn routes() -> Router<AppState> {
     let unknown = |status| async move { Problem::new(status, "the API has no such call; see /api/openapi.json") };
-    Router::new()
-        .route("/api/jobs", get(jobs::list).post(jobs::create))
-        .route("/api/jobs/{name}", get(jobs::show).delete(jobs::remove))
-        .route("/api/jobs/{name}/runs", get(jobs::runs))
-        .route("/api/jobs/{name}/pause", post(|who, name| jobs::control(who, name, Change::Pause)))
-        .route("/api/jobs/{name}/resume", post(|who, name| jobs::control(who, name, Change::Resume)))
-        .route("/api/jobs/{name}/run", post(|who, name| jobs::control(who, name, Change::Run)))
-        .route("/api/jobs/{name}/cancel", post(|who, name| jobs::control(who, name, Change::Cancel)))
-        .route(
-            "/api/jobs/{name}/schedule",
-            put(jobs::reschedule).delete(|who, name| jobs::control(who, name, Change::Reset)),
-        )
-        .route("/api/tasks", get(overview::tasks))
-        .route("/api/pools", get(overview::pools))
-        .route("/api/nodes", get(overview::nodes))
-        .route("/api/forecast", get(overview::forecast))
-        .route(PREVIEW_PATH, get(overview::preview_query).post(overview::preview_body))
-        .route("/api/health", get(overview::health))
-        .route("/api/openapi.json", get(async || axum::Json(openapi::document())))
+    Router::from(documented_routes())
         .method_not_allowed_fallback(move || unknown(StatusCode::METHOD_NOT_ALLOWED))
         .route("/api/{*unknown}", any(move || unknown(StatusCode::NOT_FOUND)))
+}
+
+/// The handlers in one `routes!` share a path.
+fn documented_routes() -> OpenApiRouter<AppState> {
+    OpenApiRouter::with_openapi(BaseDocument::openapi())
+        .routes(routes!(jobs::list, jobs::create))
+        .routes(routes!(jobs::show, jobs::remove))
+        .routes(routes!(jobs::runs))
+        .routes(routes!(jobs::pause))
+        .routes(routes!(jobs::resume))
+        .routes(routes!(jobs::run))
+        .routes(routes!(jobs::cancel))
+        .routes(routes!(jobs::reschedule, jobs::reset))
+        .routes(routes!(overview::tasks))
+        .routes(routes!(overview::pools))
+        .routes(routes!(overview::nodes))
+        .routes(routes!(overview::forecast))
+        .routes(routes!(overview::preview_query, overview::preview_body))
+        .routes(routes!(overview::health))
+        .routes(routes!(document))
+}
+
+/// Read this document
+#[utoipa::path(
+    get, path = "/api/openapi.json", operation_id = "getOpenApi",
+    responses((status = 200, description = "The document.", body = Object), Errors),
+)]
+async fn document() -> Json<utoipa::openapi::OpenApi> {
+    Json(documented_routes().into_openapi())
 }

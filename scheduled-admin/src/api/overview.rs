@@ -1,60 +1,97 @@
-//! The calls that are not about one job.
+//! The calls that are not about one job. A handler's doc comment is its summary in the OpenAPI document.
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use scheduled_runtime::{Schedule, Scheduler};
-use serde_json::{Value, json};
 
-use super::body::Body;
-use super::{Answer, shapes};
+use super::body::JsonObject;
+use super::openapi::Errors;
+use super::requests::PreviewRequest;
+use super::responses::{Forecast, Health, HealthStatus, NodeList, PoolList, Preview, TaskList};
 use crate::params::parse_number;
 use crate::problem::Problem;
-use crate::schedule::{self, UPCOMING_SHOWN};
+use crate::schedule::{self, MAX_PREVIEW_COUNT, UPCOMING_SHOWN};
 use crate::state::AppState;
 
-pub(super) const MAX_PREVIEWED: usize = 100;
+/// The only path where a `POST` changes nothing, and so is allowed in read-only mode.
+pub(crate) const PREVIEW_PATH: &str = "/api/preview";
 
-pub(super) async fn tasks(State(admin): State<AppState>) -> Json<Value> {
-    Json(json!({ "tasks": admin.scheduler.tasks().map(shapes::task).collect::<Vec<_>>() }))
+/// List the tasks that a new job can name
+#[utoipa::path(
+    get, path = "/api/tasks", operation_id = "listTasks",
+    responses((status = 200, description = "The tasks.", body = TaskList), Errors),
+)]
+pub(super) async fn tasks(State(admin): State<AppState>) -> Json<TaskList> {
+    Json(TaskList { tasks: admin.scheduler.tasks().map(Into::into).collect() })
 }
 
-pub(super) async fn pools(State(admin): State<AppState>) -> Json<Value> {
-    Json(json!({ "pools": admin.scheduler.pools().map(|pool| shapes::pool(&pool)).collect::<Vec<_>>() }))
+/// List this node's pools
+#[utoipa::path(
+    get, path = "/api/pools", operation_id = "listPools",
+    responses((status = 200, description = "The pools.", body = PoolList), Errors),
+)]
+pub(super) async fn pools(State(admin): State<AppState>) -> Json<PoolList> {
+    Json(PoolList { pools: admin.scheduler.pools().map(Into::into).collect() })
 }
 
-pub(super) async fn nodes(State(admin): State<AppState>) -> Answer {
-    Ok(Json(json!({ "nodes": admin.scheduler.nodes().await?.iter().map(shapes::node).collect::<Vec<_>>() })))
+/// List the nodes that share the store
+#[utoipa::path(
+    get, path = "/api/nodes", operation_id = "listNodes",
+    responses((status = 200, description = "The nodes. With no store there are none.", body = NodeList), Errors),
+)]
+pub(super) async fn nodes(State(admin): State<AppState>) -> Result<Json<NodeList>, Problem> {
+    Ok(Json(NodeList { nodes: admin.scheduler.nodes().await?.iter().map(Into::into).collect() }))
 }
 
-pub(super) async fn forecast(State(admin): State<AppState>) -> Answer {
+/// List the minutes of the coming 24 hours in which jobs are due
+#[utoipa::path(
+    get, path = "/api/forecast", operation_id = "getForecast",
+    responses((status = 200, description = "The minutes, in order.", body = Forecast), Errors),
+)]
+pub(super) async fn forecast(State(admin): State<AppState>) -> Result<Json<Forecast>, Problem> {
     let forecast = admin.scan(Scheduler::forecast).await?;
     let busy = forecast.minutes().iter().filter(|minute| minute.count() > 0);
-    Ok(Json(json!({ "minutes": busy.map(shapes::minute).collect::<Vec<_>>() })))
+    Ok(Json(Forecast { minutes: busy.map(Into::into).collect() }))
 }
 
+/// Preview the schedule in the query string
+#[utoipa::path(
+    get, path = PREVIEW_PATH, operation_id = "previewQuery", params(PreviewRequest),
+    responses((status = 200, description = "The preview.", body = Preview), Errors),
+)]
 pub(super) async fn preview_query(
     State(admin): State<AppState>,
     query: Result<Query<Vec<(String, String)>>, QueryRejection>,
-) -> Answer {
+) -> Result<Json<Preview>, Problem> {
     preview(&admin, &query?.0).await
 }
 
-pub(super) async fn preview_body(State(admin): State<AppState>, body: Body) -> Answer {
+/// Preview the schedule in the body
+#[utoipa::path(
+    post, path = PREVIEW_PATH, operation_id = "previewBody", request_body = PreviewRequest,
+    responses((status = 200, description = "The preview.", body = Preview), Errors),
+)]
+pub(super) async fn preview_body(State(admin): State<AppState>, body: JsonObject) -> Result<Json<Preview>, Problem> {
     preview(&admin, &body.settings()?).await
 }
 
-async fn preview(admin: &AppState, settings: &[(String, String)]) -> Answer {
+async fn preview(admin: &AppState, settings: &[(String, String)]) -> Result<Json<Preview>, Problem> {
     let settings = || settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
     let get = |wanted| settings().find_map(|(key, text)| (key == wanted).then_some(text));
-    let count = parse_number("count", get("count").unwrap_or_default(), UPCOMING_SHOWN, MAX_PREVIEWED)?;
+    let count = parse_number("count", get("count").unwrap_or_default(), UPCOMING_SHOWN, MAX_PREVIEW_COUNT)?;
     let triggers = Schedule::from_settings(settings().filter(|(key, _)| !matches!(*key, "job" | "count")))?;
     let job = admin.job_if_named(get("job")).await?;
-    Ok(Json(shapes::preview(&schedule::preview(triggers, job.as_ref(), &admin.scheduler)?, count)))
+    Ok(Json(Preview::new(&schedule::preview(triggers, job.as_ref(), &admin.scheduler)?, count)))
 }
 
-pub(super) async fn health(State(admin): State<AppState>) -> Answer {
+/// Check that the scheduler and its store work
+#[utoipa::path(
+    get, path = "/api/health", operation_id = "getHealth",
+    responses((status = 200, description = "The scheduler is running or in standby.", body = Health), Errors),
+)]
+pub(super) async fn health(State(admin): State<AppState>) -> Result<Json<Health>, Problem> {
     if admin.scheduler.is_shut_down() {
         return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the scheduler has been shut down"));
     }
@@ -63,10 +100,10 @@ pub(super) async fn health(State(admin): State<AppState>) -> Answer {
     }
     // Fails if there is a store and it does not answer.
     admin.scheduler.nodes().await?;
-    Ok(Json(json!({
-        "node": admin.scheduler.node_name(),
-        "status": if admin.scheduler.is_in_standby() { "standby" } else { "ok" },
-        "time": admin.scheduler.clock().now().to_string(),
-        "read_only": admin.auth.is_read_only(),
-    })))
+    Ok(Json(Health {
+        status: if admin.scheduler.is_in_standby() { HealthStatus::Standby } else { HealthStatus::Ok },
+        node: admin.scheduler.node_name().map(str::to_owned),
+        time: admin.scheduler.clock().now().into(),
+        read_only: admin.auth.is_read_only(),
+    }))
 }
