@@ -76,7 +76,7 @@ impl Builder {
     pub async fn connect_pool<DB: Backend>(self, pool: Pool<DB>) -> Result<SqlStore, Error> {
         let tables = self.tables(DB::DATABASE)?;
         let half = pool.options().get_max_connections().div_ceil(2);
-        on_store_thread(open(tables, pool, half)).await
+        on_store_thread(open(tables, Pools::new(pool, false), half)).await
     }
 
     /// The SQL that makes the store's tables, for those who migrate by hand.
@@ -93,7 +93,26 @@ impl Builder {
     ///
     /// The prefix is not valid.
     pub fn schema(&self, database: Database) -> Result<String, Error> {
-        Ok(migration::steps_from(&self.tables(database)?, 0))
+        self.upgrade_from(database, 0)
+    }
+
+    /// The SQL that brings tables of an older version up to date, for those who migrate by hand. It is empty if they
+    /// are up to date. Their version is the highest in the table `scheduled_schema`.
+    ///
+    /// ```
+    /// use scheduled_sql::{Database, SqlStore};
+    ///
+    /// let sql = SqlStore::builder().upgrade_from(Database::Postgres, 1)?;
+    /// assert!(sql.starts_with("ALTER TABLE scheduled_jobs"));
+    /// # Ok::<(), scheduled_sql::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The prefix is not valid, or the version is newer than this program knows.
+    pub fn upgrade_from(&self, database: Database, version: usize) -> Result<String, Error> {
+        migration::sql_from(&self.tables(database)?, version)
+            .ok_or_else(|| Error::new(format!("this program does not know schema version {version}")))
     }
 
     async fn connect_url<DB: Backend>(self, url: &str) -> Result<SqlStore, Error> {
@@ -108,7 +127,7 @@ impl Builder {
             let answer = probe.await.map_err(|_| Error::new(format!("{failed}: no answer in {CONNECT_TIMEOUT:?}")))?;
             answer.map_err(|error| Error::caused(failed, error))?;
             let pool = PoolOptions::<DB>::new().max_connections(CONNECTIONS_FOR_JOBS).connect_lazy_with(options);
-            open(tables, pool, CONNECTIONS_FOR_JOBS).await
+            open(tables, Pools::new(pool, true), CONNECTIONS_FOR_JOBS).await
         })
         .await
     }
@@ -126,8 +145,8 @@ impl Builder {
     }
 }
 
-async fn open<DB: Backend>(tables: Tables, pool: Pool<DB>, connections_for_jobs: u32) -> Result<SqlStore, Error> {
-    let pool = Arc::new(Pools::new(pool));
+async fn open<DB: Backend>(tables: Tables, pool: Pools<DB>, connections_for_jobs: u32) -> Result<SqlStore, Error> {
+    let pool = Arc::new(pool);
     let prepare = async {
         let node_locks = if DB::DATABASE == Database::Sqlite { Some(node_locks(&tables, &*pool).await?) } else { None };
         migration::migrate(&tables, &*pool).await?;

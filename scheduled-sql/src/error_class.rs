@@ -12,6 +12,7 @@ use crate::Database;
 const TRANSIENT_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
 /// PostgreSQL's "prepared statement already exists" and "does not exist", which a pooling proxy causes.
 const MISPLACED_STATEMENT_STATES: [&str; 2] = ["42P05", "26000"];
+const MYSQL_LOCK_WAIT_TIMEOUT: u16 = 1205;
 const SQLITE_BUSY: u32 = 5;
 const SQLITE_IOERR: u32 = 10;
 const SQLITE_FULL: u32 = 13;
@@ -44,6 +45,30 @@ pub(crate) fn with_advice(error: sqlx::Error) -> StoreError {
 
 fn code(error: &sqlx::Error) -> Option<Cow<'_, str>> {
     error.as_database_error()?.code()
+}
+
+/// Whether the login lacks a right. MySQL has no closer SQLSTATE for that than "syntax error or access rule violation".
+pub(crate) fn is_denied(error: &StoreError) -> bool {
+    error.downcast_ref().and_then(code).is_some_and(|code| code == "42501" || code == "42000")
+}
+
+/// Whether a statement gave up waiting for a lock, or lost in a deadlock.
+pub(crate) fn is_lock_conflict(database: Database, error: &StoreError) -> bool {
+    error.downcast_ref().is_some_and(|error| {
+        classify(database, error) == ErrorClass::Busy
+            || code(error).is_some_and(|code| code == "55P03" || code.starts_with("40"))
+            || mysql_number(error) == Some(MYSQL_LOCK_WAIT_TIMEOUT)
+    })
+}
+
+/// MySQL's own number for an error, which says more than its SQLSTATE.
+#[cfg_attr(not(feature = "mysql"), expect(unused_variables))]
+fn mysql_number(error: &sqlx::Error) -> Option<u16> {
+    #[cfg(feature = "mysql")]
+    if let Some(error) = error.as_database_error()?.try_downcast_ref::<sqlx::mysql::MySqlDatabaseError>() {
+        return Some(error.number());
+    }
+    None
 }
 
 /// Whether a transaction on SQLite can never write, because what it has read is out of date.

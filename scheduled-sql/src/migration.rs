@@ -1,37 +1,52 @@
 //! Making the tables, and bringing them up to date.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use scheduled_runtime::store::{Result, Timeouts};
+use scheduled_runtime::store::{Result, StoreError, Timeouts};
 
 use crate::driver::{Connection, Purpose};
-use crate::error_class::BusyRetry;
+use crate::error_class::{BusyRetry, is_denied, is_lock_conflict};
 use crate::pool::ConnectionPool;
 use crate::statement::{Database, Tables};
-use crate::tables::jobs;
 
-/// Step `n` takes the schema from version `n` to the next, and ends by recording that. MySQL cannot roll back a change
-/// to a table, so a step must be safe to repeat. A released step never changes.
+/// Step `n` takes the schema from version `n` to the next, and ends by recording that. A released step never changes.
 ///
 /// Its record says which version a program `needs` to know. A step that only adds leaves that as it was, so that older
 /// nodes can still restart during a deploy, and after a rollback.
-const STEPS: &[[&str; 3]] = &[[
-    include_str!("../schema/sqlite.sql"),
-    include_str!("../schema/postgres.sql"),
-    include_str!("../schema/mysql.sql"),
-]];
+const STEPS: &[[&str; 3]] = &[
+    [include_str!("../schema/sqlite.sql"), include_str!("../schema/postgres.sql"), include_str!("../schema/mysql.sql")],
+    [
+        include_str!("../schema/sqlite-2.sql"),
+        include_str!("../schema/postgres-2.sql"),
+        include_str!("../schema/mysql-2.sql"),
+    ],
+];
+/// Splits a step into parts that each get a transaction. No part locks two tables that nodes use, so it cannot deadlock
+/// with a node, and leases are renewed while the jobs' indexes are built.
+///
+/// A migration that was cut off starts its step again. So a part is either safe to repeat, or it is atomic and begins by
+/// adding a column, which shows that it was applied.
+const PART_SEPARATOR: &str = "-- While nodes are running, commit here.";
+/// Nodes queue behind a change that waits for its table, so it soon gives way and tries again.
+const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(30), lock_wait: Duration::from_secs(1) };
+/// How long a part keeps trying while another node migrates, or a transaction holds its table.
+const LOCK_LIMIT: Duration = Duration::from_mins(10);
 
-/// The SQL that brings a schema of this version up to date.
-pub(crate) fn steps_from(tables: &Tables, version: usize) -> String {
-    let steps = STEPS[version..].iter().map(|[sqlite, postgres, mysql]| *tables.dialect(sqlite, postgres, mysql));
-    tables.statement(&steps.collect::<Vec<_>>().join("\n")).text
+/// The SQL that brings a schema of this version up to date, or `None` if the version is unknown.
+pub(crate) fn sql_from(tables: &Tables, version: usize) -> Option<String> {
+    let steps: Vec<_> = STEPS.get(version..)?.iter().map(|step| in_dialect(tables, step)).collect();
+    Some(tables.statement(&steps.join("\n")).text)
+}
+
+fn in_dialect(tables: &Tables, [sqlite, postgres, mysql]: &[&'static str; 3]) -> &'static str {
+    tables.dialect(sqlite, postgres, mysql)
 }
 
 /// A schema that is up to date is only read, so the login needs no right to create tables.
 pub(crate) async fn migrate(tables: &Tables, pool: &dyn ConnectionPool) -> Result<()> {
     let retry = BusyRetry::start(tables.database);
     let mut connection = pool.acquire(Purpose::Read).await?;
-    let is_current = version(tables, connection.connection()).await? >= STEPS.len();
+    let found = version(tables, connection.connection()).await?;
     if tables.database == Database::Sqlite {
         // Switching to WAL needs an exclusive lock and ignores the busy timeout, so retry if another node is starting.
         while let Err(error) = connection.connection().script("PRAGMA journal_mode = WAL".to_owned()).await {
@@ -46,36 +61,88 @@ pub(crate) async fn migrate(tables: &Tables, pool: &dyn ConnectionPool) -> Resul
         }
     }
     connection.commit().await?;
-    if is_current {
-        return Ok(());
-    }
 
-    let mut transaction = loop {
-        match pool.begin(Timeouts::of(Duration::from_mins(2))).await {
-            Ok(transaction) => break transaction,
-            Err(error) => retry.pause_or_fail(error).await?,
+    for (from, step) in STEPS.iter().enumerate().skip(found) {
+        for part in in_dialect(tables, step).split(PART_SEPARATOR) {
+            let began = Instant::now();
+            while !try_part(tables, pool, from, part.trim()).await.map_err(|error| with_fix(error, from))? {
+                if began.elapsed() > LOCK_LIMIT {
+                    let why = "another node's migration, or an open transaction, has kept the tables locked";
+                    return Err(format!("cannot migrate: {why} for {LOCK_LIMIT:?}").into());
+                }
+                tokio::time::sleep(TIMEOUTS.lock_wait).await;
+            }
         }
+    }
+    Ok(())
+}
+
+fn with_fix(error: StoreError, version: usize) -> StoreError {
+    if !is_denied(&error) {
+        return error;
+    }
+    let (what, sql) = match version {
+        0 => ("make the tables".to_owned(), "schema(database)".to_owned()),
+        _ => (format!("upgrade the tables from version {version}"), format!("upgrade_from(database, {version})")),
     };
-    let connection = transaction.connection();
-    let lock = tables.dialect(
-        "SELECT 1",
-        "SELECT pg_advisory_xact_lock(hashtext('{prefix}schema'))",
-        "SELECT GET_LOCK('{prefix}schema', 60)",
-    );
-    connection.script(tables.statement(lock).text).await?;
-    let version = version(tables, connection).await?;
-    if version == 0 && has_table(tables, connection, "jobs").await? {
-        let probe = tables.statement("SELECT ").sql(jobs::COLUMNS).sql(" FROM {prefix}jobs WHERE FALSE");
-        let taken = format!("the table {}jobs belongs to something else; choose another `table_prefix`", tables.prefix);
-        connection.execute(probe).await.map_err(|_| taken)?;
+    format!(
+        "this login may not {what} ({error}); start once with a login that may, or run the SQL from \
+         `SqlStore::builder().{sql}` by hand"
+    )
+    .into()
+}
+
+/// Applies a part of the step that starts at version `from`. Returns `false` if a lock was not free in time.
+async fn try_part(tables: &Tables, pool: &dyn ConnectionPool, from: usize, part: &str) -> Result<bool> {
+    let attempt = async {
+        let mut transaction = pool.begin(TIMEOUTS).await?;
+        let connection = transaction.connection();
+        if !lock(tables, connection).await? {
+            return Ok(false);
+        }
+        if version(tables, connection).await? == from && !is_applied(tables, connection, part).await? {
+            if from == 0 {
+                refuse_foreign_table(tables, connection).await?;
+            }
+            connection.script(tables.statement(part).text).await?;
+        }
+        if tables.database == Database::MySql {
+            // The record of the step must be visible to the node that gets the lock next.
+            let unlock = "COMMIT; DO RELEASE_LOCK('{prefix}schema'); SET SESSION lock_wait_timeout = DEFAULT";
+            connection.script(tables.statement(unlock).text).await?;
+        }
+        transaction.commit().await.map(|()| true)
+    };
+    attempt.await.or_else(|error| if is_lock_conflict(tables.database, &error) { Ok(false) } else { Err(error) })
+}
+
+/// Takes the lock that lets one node migrate at a time, and says whether it got it. On SQLite, any transaction has it.
+async fn lock(tables: &Tables, connection: &mut dyn Connection) -> Result<bool> {
+    let (settings, lock) = match tables.database {
+        Database::Sqlite => return Ok(true),
+        Database::Postgres => (
+            "SET LOCAL statement_timeout = 0",
+            "SELECT 1::bigint FROM pg_advisory_xact_lock(hashtext('{prefix}schema'))",
+        ),
+        Database::MySql => ("SET SESSION lock_wait_timeout = 1", "SELECT GET_LOCK('{prefix}schema', 1)"),
+    };
+    connection.script(settings.to_owned()).await?;
+    Ok(connection.fetch_ints(tables.statement(lock)).await? == [1])
+}
+
+/// Whether the part begins by adding a column that is there already.
+async fn is_applied(tables: &Tables, connection: &mut dyn Connection, part: &str) -> Result<bool> {
+    let words: Vec<_> = part.split_whitespace().take(6).collect();
+    let ["ALTER", "TABLE", table, "ADD", "COLUMN", column] = words[..] else { return Ok(false) };
+    has_column(tables, connection, table.trim_start_matches("{prefix}"), column).await
+}
+
+async fn refuse_foreign_table(tables: &Tables, connection: &mut dyn Connection) -> Result<()> {
+    if has_table(tables, connection, "jobs").await? && !has_column(tables, connection, "jobs", "wake_pool").await? {
+        let taken = format!("the table {}jobs belongs to something else", tables.prefix);
+        return Err(format!("{taken}; choose another `table_prefix`").into());
     }
-    if version < STEPS.len() {
-        connection.script(steps_from(tables, version)).await?;
-    }
-    if tables.database == Database::MySql {
-        connection.script(tables.statement("SELECT RELEASE_LOCK('{prefix}schema')").text).await?;
-    }
-    transaction.commit().await
+    Ok(())
 }
 
 async fn version(tables: &Tables, connection: &mut dyn Connection) -> Result<usize> {
@@ -100,4 +167,17 @@ async fn has_table(tables: &Tables, connection: &mut dyn Connection, table: &str
     );
     let name = format!("{}{table}", tables.prefix);
     Ok(!connection.fetch_ints(tables.statement(select).text(&name)).await?.is_empty())
+}
+
+async fn has_column(tables: &Tables, connection: &mut dyn Connection, table: &str, column: &str) -> Result<bool> {
+    let (select, named) = tables.dialect(
+        ("SELECT 1 FROM pragma_table_info(", ") WHERE name = "),
+        ("SELECT 1::bigint FROM pg_attribute WHERE attrelid = to_regclass(", ") AND attname = "),
+        (
+            "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ",
+            " AND column_name = ",
+        ),
+    );
+    let name = format!("{}{table}", tables.prefix);
+    Ok(!connection.fetch_ints(tables.statement(select).text(&name).sql(named).text(column)).await?.is_empty())
 }

@@ -18,6 +18,8 @@ pub enum Purpose {
     Read,
     /// Reads whose statements are not cached.
     Search,
+    /// One statement that writes, and commits by itself. On a connection that was used lately, it takes one round trip.
+    Write,
     /// Renewing the node's lease, which must never wait behind other work.
     Lease,
 }
@@ -87,6 +89,11 @@ pub trait Driver: sqlx::Database<Connection: Connection> {
     /// How the message begins when the first connection fails.
     fn connect_failure_message(_: &ConnectOptions<Self>) -> String {
         format!("cannot connect to {}", Self::NAME)
+    }
+
+    /// Readies one of the scheduler's own connections for statements outside a transaction.
+    fn set_up_session(_: &mut Self::Connection, _: Timeouts) -> impl Future<Output = Result<()>> + Send {
+        std::future::ready(Ok(()))
     }
 
     /// Whether even a single statement must be in a transaction.

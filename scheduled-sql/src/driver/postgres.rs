@@ -3,7 +3,7 @@ use sqlx::postgres::{PgArguments, PgConnection, PgListener, PgRow};
 use sqlx::query::Query;
 use sqlx::{Acquire, Connection as _, Executor, PgPool, Postgres, SqlSafeStr};
 
-use super::{Driver, Purpose};
+use super::{Connection as _, Driver, Purpose};
 use crate::statement::{Database, Values};
 
 super::impl_connection!(PgConnection, PgRow, bind_array);
@@ -33,6 +33,18 @@ impl Driver for Postgres {
     const PLANNER_SETTINGS: &str = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
         SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off; \
         SET LOCAL plan_cache_mode = force_generic_plan";
+
+    async fn set_up_session(connection: &mut PgConnection, timeouts: Timeouts) -> Result<()> {
+        // Fills the statement cache, if it is on. Only prepare: behind a proxy, executing could run another client's SQL.
+        connection.prepare("SELECT 1".into_sql_str()).await?;
+        if may_be_behind_proxy(connection) {
+            return Ok(());
+        }
+        let lock_wait = timeouts.lock_wait.as_millis();
+        connection
+            .script(format!("SET lock_timeout = {lock_wait}; SET default_transaction_isolation = 'read committed'"))
+            .await
+    }
 
     /// sqlx prepares a statement that it does not keep in one exchange, and runs it in another. Outside a transaction,
     /// a pooling proxy may send the two to different servers.

@@ -115,14 +115,14 @@ fn a_prefix_is_a_plain_name() {
 async fn a_newer_schema_is_refused_untouched(world: &World) {
     let db = world.db();
     db.open().await.unwrap();
-    db.sql("INSERT INTO scheduled_schema VALUES (99, 2); DROP TABLE scheduled_runs").await;
+    db.sql("INSERT INTO scheduled_schema VALUES (99, 98); DROP TABLE scheduled_runs").await;
     assert!(db.open().await.unwrap_err().to_string().contains("schema version 99"));
     db.sql("CREATE TABLE scheduled_runs (made_by_nobody_else INTEGER)").await;
 }
 
 async fn a_newer_schema_that_only_adds_is_used(world: &World) {
     world.db().open().await.unwrap();
-    world.db().sql("ALTER TABLE scheduled_jobs ADD later INTEGER; INSERT INTO scheduled_schema VALUES (2, 1)").await;
+    world.db().sql("ALTER TABLE scheduled_jobs ADD later INTEGER; INSERT INTO scheduled_schema VALUES (99, 1)").await;
     world.node().await.add(job("once", "after 1s")).await.unwrap();
     world.until(2).await;
     assert_eq!(world.starts("once"), [1]);
@@ -134,11 +134,7 @@ async fn another_programs_table_is_left_alone(world: &World) {
 }
 
 async fn tables_can_be_made_by_hand(world: &World) {
-    let database = match world.db().kind {
-        Kind::Sqlite => Database::Sqlite,
-        Kind::Postgres => Database::Postgres,
-        Kind::MySql => Database::MySql,
-    };
+    let database = world.db().kind.database();
     world.db().verbatim(SqlStore::builder().table_prefix(&world.db().prefix).schema(database).unwrap()).await;
     world.node().await.add(job("once", "after 1s")).await.unwrap();
     world.until(2).await;

@@ -8,6 +8,7 @@ mod declarations;
 mod fixture;
 mod forecast;
 mod listing;
+mod migrating;
 mod operator;
 mod policies;
 mod restarts;

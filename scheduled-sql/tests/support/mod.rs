@@ -22,6 +22,15 @@ pub(crate) struct Db {
 }
 
 impl Kind {
+    #[allow(dead_code, reason = "not every suite that shares this file needs it")]
+    pub(crate) fn database(self) -> scheduled_sql::Database {
+        match self {
+            Self::Sqlite => scheduled_sql::Database::Sqlite,
+            Self::Postgres => scheduled_sql::Database::Postgres,
+            Self::MySql => scheduled_sql::Database::MySql,
+        }
+    }
+
     /// One of the variables that `.ci/databases` sets for this server.
     pub(crate) fn variable(self, suffix: &str) -> String {
         let name = format!("SCHEDULED_{self:?}_{suffix}").to_uppercase();

@@ -1,0 +1,61 @@
+//! Bringing older tables up to date.
+
+use scheduled_sql::SqlStore;
+
+use crate::support::{Db, Kind, on_each_database};
+use crate::world::{World, job};
+
+on_each_database!(crate::world::simulate:
+    a_migration_that_was_cut_off_finishes_at_the_next_start,
+    tables_can_be_upgraded_by_hand,
+);
+
+/// Makes the tables of schema 1, and returns the SQL that upgrades them.
+async fn first_schema(db: &Db) -> String {
+    let builder = SqlStore::builder().table_prefix(&db.prefix);
+    let [all, upgrade] = [0, 1].map(|version| builder.upgrade_from(db.kind.database(), version).unwrap());
+    db.verbatim(all.strip_suffix(&upgrade).unwrap().to_owned()).await;
+    db.sql("INSERT INTO scheduled_jobs (name, schedule) VALUES ('old', 'after 1h')").await;
+    upgrade
+}
+
+async fn assert_upgraded(db: &Db) {
+    assert_eq!(db.sql("SELECT needs FROM scheduled_schema WHERE version = 2").await, [1]);
+    assert_eq!(db.sql("SELECT remembered_until FROM scheduled_jobs WHERE wake_queue = ''").await, [0]);
+    assert_eq!(db.sql("SELECT activity + silent_since FROM scheduled_nodes").await, [0; 0]);
+    assert_eq!(db.sql("SELECT id + seen_at FROM scheduled_clock").await, [1]);
+    let indexes = match db.kind {
+        Kind::Sqlite => "sqlite_schema WHERE name = 'scheduled_jobs_due' AND sql",
+        Kind::Postgres => "pg_indexes WHERE indexname = 'scheduled_jobs_due' AND indexdef",
+        Kind::MySql => "information_schema.statistics WHERE index_name = 'scheduled_jobs_due' AND column_name",
+    };
+    assert_eq!(db.sql(&format!("SELECT count(*) FROM {indexes} LIKE '%wake_queue%'")).await, [1]);
+}
+
+async fn a_migration_that_was_cut_off_finishes_at_the_next_start(world: &World) {
+    // MySQL commits each statement by itself.
+    let commit = if world.db().kind == Kind::MySql { ";" } else { "commit here." };
+    for done in 0.. {
+        let db = Db { prefix: format!("{}{done}_", world.db().prefix), ..world.db().clone() };
+        let upgrade = first_schema(&db).await;
+        let commits: Vec<_> = upgrade.trim().split_inclusive(commit).collect();
+        if done > 0 {
+            db.verbatim(commits[..done].concat()).await;
+        }
+        tokio::try_join!(db.open(), db.open()).unwrap();
+        assert_upgraded(&db).await;
+        if done == commits.len() {
+            break;
+        }
+    }
+}
+
+async fn tables_can_be_upgraded_by_hand(world: &World) {
+    let db = world.db();
+    db.verbatim(first_schema(db).await).await;
+    assert_upgraded(db).await;
+    world.node().await.add(job("once", "after 1s")).await.unwrap();
+    world.until(2).await;
+    assert_eq!(world.starts("once"), [1]);
+    assert!(SqlStore::builder().upgrade_from(db.kind.database(), 99).is_err());
+}
