@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use crate::CronError;
 use crate::spec::Key;
 
 /// A trigger or an option that cannot be used. The message names the value and the fix.
@@ -53,9 +52,3 @@ impl fmt::Display for SpecError {
 }
 
 impl std::error::Error for SpecError {}
-
-impl From<CronError> for SpecError {
-    fn from(error: CronError) -> Self {
-        Self::new(error.to_string())
-    }
-}

@@ -3,6 +3,7 @@
 //! Each goes through three stages: `parse` reads the tokens, `validate` checks the options and the signature, and
 //! `expand` writes a registration that the runtime turns into an ordinary job.
 
+mod errors;
 mod expand;
 mod parse;
 mod validate;
@@ -10,6 +11,7 @@ mod validate;
 use proc_macro::TokenStream;
 use quote::ToTokens;
 
+use errors::collect_all;
 use parse::{Attribute, Function};
 
 /// Runs a function on a schedule, once the scheduler has started.
@@ -18,7 +20,7 @@ pub fn scheduled(arguments: TokenStream, item: TokenStream) -> TokenStream {
     annotate(item, |function| {
         let stacked = function.take_attributes("scheduled");
         let first = Attribute::parse(arguments.into(), proc_macro2::Span::call_site());
-        let attributes = all([first].into_iter().chain(stacked.iter().map(Attribute::parse_stacked)))?;
+        let attributes = collect_all([first].into_iter().chain(stacked.iter().map(Attribute::parse_stacked)))?;
         let job = validate::job(&attributes, function)?;
         Ok(expand::job(&job, function))
     })
@@ -47,18 +49,4 @@ fn annotate(
         },
     };
     [error.into_compile_error(), item].into_iter().collect::<proc_macro2::TokenStream>().into()
-}
-
-/// Every value, or every error.
-fn all<T>(results: impl IntoIterator<Item = syn::Result<T>>) -> syn::Result<Vec<T>> {
-    let mut errors = Vec::new();
-    let values = results.into_iter().filter_map(|result| result.map_err(|error| errors.push(error)).ok()).collect();
-    if errors.is_empty() { Ok(values) } else { Err(combined(errors)) }
-}
-
-fn combined(errors: impl IntoIterator<Item = syn::Error>) -> syn::Error {
-    let mut errors = errors.into_iter();
-    let mut first = errors.next().expect("a failure has at least one error");
-    first.extend(errors);
-    first
 }

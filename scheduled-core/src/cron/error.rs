@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::SpecError;
+
 /// Why a cron expression was refused.
 ///
 /// It displays as a message that gives the cause and the fix, then the expression with carets under the part at fault.
@@ -64,6 +66,12 @@ impl fmt::Display for CronError {
 }
 
 impl std::error::Error for CronError {}
+
+impl From<CronError> for SpecError {
+    fn from(error: CronError) -> Self {
+        Self::new(error.to_string())
+    }
+}
 
 /// A user's text in backticks, safe to put in a message.
 pub(super) fn quoted(text: &str) -> String {

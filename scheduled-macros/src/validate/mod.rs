@@ -10,8 +10,8 @@ use syn::{Error, Path};
 pub(crate) use setting::{Setting, Source};
 pub(crate) use signature::{Call, last_segment};
 
+use crate::errors::{collect_all, combine};
 use crate::parse::{Attribute, Function, literal_text};
-use crate::{all, combined};
 
 /// A function under `#[scheduled]` with nothing wrong that can be seen here.
 pub(crate) struct Job<'a> {
@@ -30,11 +30,12 @@ pub(crate) struct Task<'a> {
 }
 
 pub(crate) fn job<'a>(attributes: &'a [Attribute], function: &Function) -> syn::Result<Job<'a>> {
-    let settings = all(attributes.iter().map(|attribute| all(attribute.entries.iter().map(Setting::read))))?;
+    let settings =
+        collect_all(attributes.iter().map(|attribute| collect_all(attribute.entries.iter().map(Setting::read))))?;
     let values = |settings: &Vec<Setting<'_>>| settings.iter().map(|s| (s.key, s.value.clone())).collect();
     let locate = |mistake: &Mistake| locate(mistake, &attributes[mistake.attribute], &settings[mistake.attribute]);
     let declaration = Declaration::read(&settings.iter().map(values).collect::<Vec<_>>())
-        .map_err(|mistakes| combined(mistakes.iter().map(locate)))?;
+        .map_err(|mistakes| combine(mistakes.iter().map(locate)))?;
     if let Some(second) = settings.iter().flatten().filter(|setting| setting.key == Key::OnError).nth(1) {
         let message = "stacked attributes make one job, and another of them has an `on_error`; keep one";
         return Err(Error::new(second.entry.name.span(), message));

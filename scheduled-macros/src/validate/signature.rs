@@ -5,7 +5,7 @@ use syn::{
     Safety, Signature, Type, TypeParamBound,
 };
 
-use crate::all;
+use crate::errors::collect_all;
 
 const GENERIC_FIX: &str = "the scheduler cannot choose its types; annotate a plain function that calls it";
 
@@ -35,7 +35,7 @@ impl Call {
             return Err(Error::new_spanned(&signature.generics, format!("a job cannot be generic: {fix}")));
         }
         let owner = signature.receiver().map(owner).transpose()?;
-        let parameters = all(signature.inputs.iter().map(Parameter::read))?;
+        let parameters = collect_all(signature.inputs.iter().map(Parameter::read))?;
         Ok(Self { owner, parameters, is_async: signature.asyncness.is_some() || returns_future(&signature.output) })
     }
 

@@ -1,0 +1,76 @@
+//! Holds each crate to its layers.
+//!
+//! - A module imports only from its own layer and from those below it.
+//! - No import circle passes through a folder. Single files may import each other, and their parent module.
+//! - No type has `impl` blocks in more than five files.
+
+#[path = "layers/check.rs"]
+mod check;
+#[path = "layers/examples.rs"]
+mod examples;
+#[path = "layers/resolve.rs"]
+mod resolve;
+#[path = "layers/source.rs"]
+mod source;
+
+use std::fs;
+use std::path::Path;
+
+use check::Layout;
+
+const CRATES: &[(&str, Layout)] = &[
+    (
+        "scheduled-core",
+        // The rules are methods of `State`, with one file for each kind of event.
+        Layout {
+            may_spread: Some("State"),
+            ..Layout::of(&[
+                // An error names the option at fault, so `Key` is as low as the error is.
+                &["error", "few", "moment", "spec::key", "words"],
+                &["calendar", "duration", "placeholder", "written_time", "zone"],
+                &["cron"],
+                &["trigger"],
+                &["spec"],
+                &["rules"],
+            ])
+        },
+    ),
+    ("scheduled-macros", Layout::of(&[&["errors"], &["parse"], &["validate"], &["expand"]])),
+    (
+        "scheduled-sql",
+        Layout::of(&[
+            &["error", "statement"],
+            &["error_class"],
+            &["driver"],
+            &["pool", "tables"],
+            &["migration", "node_locks"],
+            &["builder", "session", "store"],
+            &["transaction"],
+            &["scheduler_ext"],
+        ]),
+    ),
+    (
+        "scheduled-admin",
+        Layout::of(&[
+            &["cookie", "log", "problem"],
+            &["auth", "names", "schedule"],
+            &["params", "state"],
+            &["change"],
+            &["api", "ui"],
+            &["middleware", "pages"],
+            &["router"],
+            &["server"],
+        ]),
+    ),
+];
+
+#[test]
+fn each_crate_keeps_to_its_layers() {
+    let mut report = Vec::new();
+    for (name, layout) in CRATES {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name).join("src");
+        let modules = source::read(&|file| fs::read_to_string(folder.join(file)).ok());
+        report.extend(layout.violations(&modules).iter().map(|violation| format!("{name}: {violation}")));
+    }
+    assert!(report.is_empty(), "\n{}\n\nThe layers are listed in {}.", report.join("\n"), file!());
+}
