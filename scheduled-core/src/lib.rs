@@ -31,7 +31,7 @@ pub use error::SpecError;
 pub use few::Few;
 #[doc(hidden)]
 pub use moment::Moment;
-pub use spec::{Backoff, Misfire, Overlap, Scope};
+pub use spec::{Backoff, IfExists, Misfire, Overlap, Scope};
 pub use trigger::{Schedule, Trigger, TriggerContext};
 #[doc(hidden)]
 pub use words::nearest;

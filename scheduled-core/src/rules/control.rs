@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::occurrences::{Cursor, Cursors};
 use super::{Effect, Env, State};
 use crate::trigger::Kind;
-use crate::{Misfire, Moment, Schedule};
+use crate::{Moment, Overlap, Schedule};
 
 /// A larger step back corrects a clock that was wrong, so waiting for it to catch up would silence the job.
 pub const CORRECTION: SignedDuration = SignedDuration::from_hours(-3);
@@ -26,25 +26,63 @@ impl State {
 
     #[inline]
     pub(super) fn add(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) {
-        let options = cx.spec.options();
-        if self.is_finished() {
-            // Nothing of a job that has ended concerns the next to have its name.
-            (self.last_scheduled, self.last_started, self.last_finished) = (None, None, None);
-        }
         if self.started > 0 {
             self.rare_mut().outside_repeat = self.started;
             // Another attempt at an old run would do the new one-shot's work, early and twice.
             if cx.spec.is_one_shot() {
                 self.rare_mut().superseded = self.started;
                 self.runs.retain(|run| run.retry_at.is_none());
+                self.last_scheduled = None;
             }
         }
         self.reschedule(cx, effects);
-        self.paused = options.paused;
+        self.follow_options(cx, effects);
+    }
+
+    pub(super) fn replace(&mut self, same_triggers: bool, same_timing: bool, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        if !same_triggers && self.started > 0 {
+            self.rare_mut().outside_repeat = self.started;
+        }
+        if !same_timing {
+            self.redeclare(cx.now, cx, effects);
+        }
+        self.follow_options(cx, effects);
+    }
+
+    /// Applies `paused` and `run_on_start`. A pause that was made by a call stays.
+    #[inline]
+    fn follow_options(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        let options = cx.spec.options();
+        if options.paused != self.paused && !self.is_paused_by_call() {
+            self.set_paused(options.paused, cx, effects);
+            self.rare_mut().paused_by_option = options.paused;
+        }
         if options.run_on_start && !cx.spec.is_off() {
             self.rare_mut().owes_first_run = true;
             self.run_on_start(cx);
         }
+    }
+
+    pub(super) fn set_paused(&mut self, paused: bool, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        if self.rare().paused_by_option {
+            self.rare_mut().paused_by_option = false;
+        }
+        if paused {
+            self.stop_firing(|state| state.paused = true, cx, effects);
+        } else {
+            self.fire_again(|state| state.paused = false, cx, effects);
+        }
+    }
+
+    /// A new run would have to wait behind one that waits for a retry, and would then repeat its work.
+    pub(super) fn run_now(&mut self, cx: &Env<'_>) {
+        self.retry(cx);
+        let is_in_the_way = cx.spec.is_one_shot() || cx.spec.overlap() != Overlap::Allow;
+        let Some(run) = self.runs.iter_mut().find(|run| is_in_the_way && run.retry_at.is_some()) else {
+            return self.request_run(cx);
+        };
+        run.retry_at = run.retry_at.min(Some(cx.now));
+        self.rare_mut().requested_retry = Some(run.number);
     }
 
     /// A job that starts paused or in standby has its first run when it starts to fire.
@@ -57,7 +95,7 @@ impl State {
         }
     }
 
-    pub(super) fn request_run(&mut self, cx: &Env<'_>) {
+    fn request_run(&mut self, cx: &Env<'_>) {
         self.rare_mut().requested.get_or_insert(cx.now);
     }
 
@@ -152,18 +190,19 @@ impl State {
         cx.first(trigger, start.unwrap_or(cx.now))
     }
 
-    /// The new triggers take over from where the job stood. If they have nothing due since, the old occurrence stays.
+    /// The new triggers take over from where the job stood. A late occurrence that they do not name is missed.
     pub(super) fn redeclare(&mut self, since: Moment, cx: &Env<'_>, effects: &mut Vec<Effect>) {
         let spec = cx.spec.with_delays_served(cx.now.since(since));
         let cx = &Env { spec: &spec, ..*cx };
         let Some(owed) = self.pending(cx) else { return self.reschedule(cx, effects) };
-        let waiting = self.waiting.take();
-        self.reschedule(&Env { now: waiting.unwrap_or(owed.minus(1)), ..*cx }, effects);
-        let is_covered = self.cursors.earliest().is_some_and(|next| next <= cx.now);
-        let is_dropped = cx.spec.options().misfire == Misfire::Skip && cx.now.since(owed) > cx.misfire_threshold;
-        let is_allowed = cx.spec.triggers().iter().any(|trigger| cx.postponed(trigger, owed) == Some(owed));
-        if is_allowed && self.runs_left(cx) > 0 && (waiting.is_some() || !(is_covered || is_dropped)) {
-            (self.waiting, self.last_scheduled) = (Some(owed), self.last_scheduled.max(Some(owed)));
+        let (before, waiting) = (Env { now: owed.minus(1), ..*cx }, self.waiting.take());
+        self.reschedule(&Env { now: waiting.unwrap_or(before.now), ..*cx }, effects);
+        // An occurrence that was waiting has left its trigger, so the new cursors lie beyond it.
+        let names_it = |trigger| before.first(trigger, before.now) <= Cursor::At(owed);
+        if waiting.is_some() && self.runs_left(cx) > 0 && cx.spec.triggers().iter().any(names_it) {
+            self.waiting = waiting;
+        } else if self.cursors.earliest().is_none_or(|next| next > owed) {
+            self.count_missed(1, effects);
         }
     }
 

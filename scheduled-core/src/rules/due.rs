@@ -1,7 +1,10 @@
 //! What runs when time has passed: overlap and misfire.
 
-use super::{Effect, Env, Origin, Run, State, Wake};
-use crate::{Misfire, Moment, Overlap, Schedule};
+use super::occurrences::Cursor;
+use super::question::STALE;
+use super::{Answer, Effect, Env, Origin, Question, Run, State, SuspectLimit, Wake};
+use crate::trigger::Kind;
+use crate::{Misfire, Moment, Overlap, Schedule, TriggerContext};
 
 /// How many late occurrences `misfire = "all"` runs.
 const BACKLOG: u64 = 1000;
@@ -38,7 +41,11 @@ impl State {
         let retry = self.next_retry().filter(|(at, _)| *at <= cx.now);
         if let Some(run) = retry.and_then(|(_, number)| self.runs.iter_mut().find(|run| run.number == number)) {
             run.retry_at = None;
-            effects.push(Effect::Start(*run));
+            let run = *run;
+            if self.rare().requested_retry == Some(run.number) {
+                self.rare_mut().requested_retry = None;
+            }
+            effects.push(Effect::Start(run));
         } else if matches!(self.overlap_now(cx), None | Some(Overlap::Allow)) {
             self.start_next(cx, effects);
         }
@@ -99,6 +106,9 @@ impl State {
     fn start(&mut self, scheduled_at: Moment, origin: Origin, cx: &Env<'_>, effects: &mut Vec<Effect>) {
         self.started += 1;
         self.last_started = Some(cx.now);
+        if self.rare().failed.is_some() {
+            self.rare_mut().failed = None;
+        }
         let run = Run { number: self.started, origin, ..Run::first(scheduled_at) };
         self.runs.push(run);
         effects.push(Effect::Start(run));
@@ -197,8 +207,65 @@ impl State {
     /// The first retry, and its run's number. A pause holds back retries, except those of a run that was asked for.
     #[inline]
     fn next_retry(&self) -> Option<(Moment, u64)> {
-        let is_allowed = |run: &Run| self.is_firing() || run.origin == Origin::Request;
+        let is_allowed = |run: &Run| {
+            self.is_firing() || run.origin == Origin::Request || self.rare().requested_retry == Some(run.number)
+        };
         self.runs.min_of(|run| Some((run.retry_at.filter(|_| is_allowed(run))?, run.number)))
+    }
+
+    /// The limit of the run whose attempt starts next, if that run is a suspect in a crash.
+    #[must_use]
+    pub fn next_suspect(&self) -> Option<SuspectLimit> {
+        let (_, number) = self.next_retry()?;
+        self.runs.find_map(|run| run.suspect.filter(|_| run.number == number))
+    }
+
+    /// Returns whether a late occurrence is a custom trigger's, which is asked first whether a later one is due too.
+    pub(super) fn ask_if_stale(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) -> bool {
+        let is_stale = self.cursors.due(cx).is_some_and(|due| cx.now.since(due) > STALE);
+        let earliest = self.cursors.earliest().filter(|at| is_stale && Some(*at) != self.rare().rechecked);
+        let holds_it = |(cursor, trigger): (&Cursor, &Schedule)| {
+            earliest.is_some_and(|at| *cursor == Cursor::At(at)) && matches!(trigger.kind, Kind::Custom(_))
+        };
+        let trigger = self.cursors.0.iter().zip(cx.spec.triggers()).position(holds_it);
+        trigger.map(|trigger| self.ask(trigger, false, cx, effects)).is_some()
+    }
+
+    pub(super) fn ask(&mut self, trigger: usize, resuming: bool, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        self.rare_mut().questions += 1;
+        self.rare_mut().asked_on_resuming = resuming;
+        let asked = Cursor::Asked(self.rare().questions);
+        let stale = match std::mem::replace(&mut self.cursors.0[trigger], asked) {
+            Cursor::At(at) => Some(at),
+            _ => None,
+        };
+        let context = TriggerContext {
+            now: cx.now.timestamp(),
+            zone: cx.zone_of(&cx.spec.triggers()[trigger]).clone(),
+            last_scheduled: self.last_scheduled.map(Moment::timestamp),
+            last_started: self.last_started.map(Moment::timestamp),
+            last_finished: self.last_finished.map(Moment::timestamp),
+        };
+        let (number, spec, zone) = (self.rare().questions, cx.spec.clone(), cx.zone.clone());
+        effects.push(Effect::Ask(Box::new(Question { number, spec, trigger, zone, context, resuming, stale })));
+    }
+
+    pub(super) fn ask_again(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        for cursor in self.cursors.0.iter_mut().filter(|cursor| matches!(cursor, Cursor::Asked(_))) {
+            *cursor = Cursor::Open;
+        }
+        self.reopen(self.rare().asked_on_resuming, cx, effects);
+    }
+
+    /// An answer to a question from before a reschedule finds no cursor, and changes nothing.
+    pub(super) fn accept(&mut self, answer: &Answer, effects: &mut Vec<Effect>) {
+        let Some(cursor) = self.cursors.0.iter_mut().find(|cursor| **cursor == Cursor::Asked(answer.number)) else {
+            return;
+        };
+        *cursor = answer.next.into();
+        self.rare_mut().rechecked = answer.next.filter(|_| answer.is_recheck);
+        self.count_skipped(answer.skipped, effects);
+        self.count_missed(answer.missed, effects);
     }
 }
 

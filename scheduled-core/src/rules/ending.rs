@@ -1,16 +1,23 @@
-//! What follows the end of an attempt: a retry, a recovery, or the next occurrence.
+//! What follows the end of an attempt: a retry, a rerun, the next occurrence, or a failed job.
 
 use super::occurrences::Cursor;
-use super::{Effect, Env, Origin, Outcome, Run, State};
+use super::{Blame, Effect, Env, Origin, Outcome, Run, State, SuspectLimit};
 use crate::Overlap;
+use crate::spec::Spec;
 use crate::trigger::Kind;
 
-/// A run that has killed this many processes is not given another.
+/// A run is given up once it has been cut off this often through its own fault.
 const MAX_CRASHES: u8 = 3;
-/// Runs that died together would die together again, so their last tries are spread over this many nanoseconds.
-const LAST_TRY_SPREAD: u64 = 5_000_000_000;
 
 impl State {
+    /// Whether the run gets another attempt if the one in progress fails with an error that is not permanent.
+    #[inline]
+    #[must_use]
+    pub fn would_retry(&self, run: u64, spec: &Spec) -> bool {
+        let has_retries = |run: &Run| !run.cancelled && spec.retries_after(run.attempt);
+        !self.is_superseded(run) && self.runs.any(|candidate| candidate.is_attempt_of(run) && has_retries(candidate))
+    }
+
     #[inline]
     pub(super) fn finish(&mut self, run: u64, outcome: Outcome, cx: &Env<'_>, effects: &mut Vec<Effect>) {
         if self.runs.any(|candidate| candidate.is_attempt_of(run))
@@ -25,13 +32,14 @@ impl State {
     fn count_and_retry(&mut self, run: u64, outcome: Outcome, cx: &Env<'_>, effects: &mut Vec<Effect>) -> bool {
         if let (Outcome::Failed { retryable }, Some(index)) = (outcome, self.attempt_of(run)) {
             self.rare_mut().failures += 1;
-            let retryable = retryable && !self.is_superseded(run);
-            let (run, options) = (&mut self.runs[index], cx.spec.options());
-            if retryable && !run.cancelled && options.retries_after(run.attempt) {
-                run.retry_at = Some(cx.now.after(options.backoff.unwrap_or_default().after_attempt(run.attempt)));
+            self.runs[index].suspect = None;
+            if retryable && self.would_retry(run, cx.spec) {
+                let (run, backoff) = (&mut self.runs[index], cx.spec.options().backoff.unwrap_or_default());
+                run.retry_at = Some(cx.now.after(backoff.after_attempt(run.attempt)));
                 run.attempt += 1;
                 return true;
             }
+            self.give_up(self.runs[index], cx);
         }
         if outcome == Outcome::Vetoed {
             self.rare_mut().vetoed += 1;
@@ -40,20 +48,51 @@ impl State {
         false
     }
 
-    pub(super) fn cut_off(&mut self, run: u64, crashed: bool, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+    /// No later occurrence makes up for a one-shot's run, so the job has failed, unless the run was no longer wanted.
+    fn give_up(&mut self, run: Run, cx: &Env<'_>) {
+        if cx.spec.is_one_shot() && !run.cancelled && !self.is_superseded(run.number) {
+            self.rare_mut().failed = Some(run);
+        }
+    }
+
+    pub(super) fn mark_failed(&mut self, cx: &Env<'_>) {
+        if self.is_finished() && !self.is_failed() && self.started > 0 {
+            self.give_up(Run { number: self.started, ..Run::first(self.last_scheduled.unwrap_or(cx.now)) }, cx);
+        }
+    }
+
+    pub(super) fn retry(&mut self, cx: &Env<'_>) {
+        if self.is_failed()
+            && let Some(run) = self.rare_mut().failed.take()
+        {
+            self.runs.push(Run { retry_at: Some(cx.now), attempt: 1, crashes: 0, ..run });
+        }
+    }
+
+    pub(super) fn spread_retry(&mut self, number: u64, cx: &Env<'_>) {
+        for run in self.runs.iter_mut().filter(|run| run.number == number) {
+            let mut random = fastrand::Rng::with_seed(cx.seed ^ number.rotate_left(32) ^ u64::from(run.attempt));
+            run.retry_at = run.retry_at.map(|at| at.plus(random.u64(..=at.nanos_since(cx.now) / 10)));
+        }
+    }
+
+    pub(super) fn cut_off(&mut self, run: u64, blame: Blame, cx: &Env<'_>, effects: &mut Vec<Effect>) {
         let Some(index) = self.attempt_of(run) else { return };
         let (is_superseded, cut) = (self.is_superseded(run), &mut self.runs[index]);
-        cut.crashes += u8::from(crashed);
+        cut.crashes = cut.crashes.saturating_add(u8::from(matches!(blame, Blame::OnlySuspect | Blame::OwnFault)));
+        cut.suspect = match blame {
+            Blame::Suspect(limit) => Some(limit),
+            Blame::OnlySuspect => Some(SuspectLimit::ALONE),
+            Blame::None | Blame::OwnFault => cut.suspect,
+        };
         if !cut.cancelled && !is_superseded {
             if cx.spec.options().recover && cut.crashes < MAX_CRASHES {
-                cut.wait_for_a_node(cx);
-                if crashed && cut.crashes == MAX_CRASHES - 1 {
-                    cut.retry_at = Some(cx.now.plus(fastrand::Rng::with_seed(cx.seed ^ run).u64(..LAST_TRY_SPREAD)));
-                }
-                return;
+                return cut.wait_for_a_node(cx);
             }
-            effects.push(Effect::Lost(*cut));
+            let lost = *cut;
+            effects.push(Effect::Lost(lost));
             self.rare_mut().failures += 1;
+            self.give_up(lost, cx);
         }
         self.remove_runs(|candidate| candidate.number == run, cx);
     }

@@ -1,6 +1,8 @@
+use std::time::Duration;
+
 use jiff::SignedDuration;
 
-use super::{Answer, Question, Run};
+use super::{Answer, Blame, Question, Run};
 use crate::Moment;
 
 /// Something that happened to a job.
@@ -8,6 +10,17 @@ use crate::Moment;
 pub enum Event {
     /// The job is new, or replaces one whose runs go on. Its schedule starts now, and nothing before now was missed.
     Added,
+    /// A recurring job was added in its place. [`Conflict::redeclared`](super::Conflict::redeclared) makes this event.
+    Replaced {
+        /// Whether the triggers in force are as before.
+        same_triggers: bool,
+        /// Whether the options that move occurrences are as before, too.
+        same_timing: bool,
+    },
+    /// Its name stays taken for this long after it ends, unless it has such a time already.
+    Remember(Duration),
+    /// It has failed, and a newer job has taken its name.
+    Superseded,
     /// Its [`Wake`] has come. At most one run starts.
     Due {
         /// Whether its pool has a free slot.
@@ -20,12 +33,17 @@ pub enum Event {
         /// How it ended.
         outcome: Outcome,
     },
+    /// Puts a run's retry off by up to a tenth of its wait, so that jobs that failed together do not return together.
+    SpreadRetry {
+        /// The run's number.
+        run: u64,
+    },
     /// An attempt was lost with its process, and will never report.
     CutOff {
         /// The run's number.
         run: u64,
-        /// Whether the process died, rather than shut down.
-        crashed: bool,
+        /// Whether it may have caused that.
+        blame: Blame,
     },
     /// An attempt was handed out, and never began. It is due again, whatever `recover` says.
     Unstarted {
@@ -44,15 +62,19 @@ pub enum Event {
     Hold,
     /// Undo `Hold`.
     Release,
-    /// Run once as soon as overlap allows, even while paused.
+    /// Start the attempt that waits for a retry or, with none, run once as soon as overlap allows. A pause holds neither.
     RunNow,
+    /// Give a failed job's run a fresh set of attempts.
+    Retry,
+    /// The job has finished, and its last attempt failed, but its state was stored in a format that does not say so.
+    MarkFailed,
     /// End the runs in progress.
     Cancel,
     /// End the schedule. Runs in progress go on.
     End,
     /// The spec has other triggers now.
     Rescheduled,
-    /// Like `Rescheduled`, but a deploy did it, so an occurrence that was due and has not run is still owed.
+    /// Like `Rescheduled`, but a deploy did it, so the new triggers also cover the time that no node was running.
     Redeclared {
         /// When the job was first declared. An `initial_delay` counts from then.
         since: Moment,

@@ -1,27 +1,49 @@
-//! Overlap, misfire, retry and control, as one pure step.
+//! Every decision about a job, made once for memory and for the store.
 //!
 //! A timetable keeps a [`State`] for each job. It waits until [`State::wake`], applies [`Event::Due`] through
 //! [`State::step`], and carries out the [`Effect`]s. Memory does this under a lock; a store loads, steps and writes back.
 //! Nothing here calls a user's code but [`Question::ask`], which the timetable calls outside its lock.
+//!
+//! | Who decides | File |
+//! |---|---|
+//! | What starts when time has passed: overlap and misfire | `due` |
+//! | Which due job gets a free slot | `order` |
+//! | Whether a run is retried, or its job has failed | `ending` |
+//! | Whose fault a crash was | `recovery` |
+//! | What happens when a name is taken | `adding` |
+//! | What a control call does | `commands`, then `control` |
+//! | How long a job that has ended is kept | `retention` |
 
+mod adding;
+mod commands;
 mod control;
 mod due;
 mod ending;
 mod event;
 mod occurrences;
-mod outlook;
+mod order;
 mod question;
+mod recovery;
+mod retention;
+mod run;
 mod state;
+mod upcoming;
 
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
+pub use adding::{Addition, Conflict, Existing, superseded_name};
+pub use commands::{Action, Command, Refusal};
 pub use control::CORRECTION;
 pub use event::{Dropped, Effect, Event, Outcome, Wake};
-pub use outlook::Rhythm;
+pub use order::{Class, Turns};
 pub use question::{Answer, Question};
-pub use state::{Origin, Run, State};
+pub use recovery::{Blame, Crash, Recovery, SuspectLimit};
+pub use retention::Retention;
+pub use run::{Origin, Run};
+pub use state::State;
+pub use upcoming::Rhythm;
 
 use crate::Moment;
 use crate::spec::Spec;
@@ -41,31 +63,7 @@ pub struct Env<'a> {
     pub seed: u64,
 }
 
-impl State {
-    /// Applies `event`, and appends what must now be done to `effects`.
-    #[inline]
-    pub fn step(&mut self, event: Event, cx: &Env<'_>, effects: &mut Vec<Effect>) {
-        match event {
-            Event::Added => self.add(cx, effects),
-            Event::Due { room } => self.take_due(room, cx, effects),
-            Event::Finished { run, outcome } => self.finish(run, outcome, cx, effects),
-            Event::CutOff { run, crashed } => self.cut_off(run, crashed, cx, effects),
-            Event::Unstarted { run } => self.take_back(run, cx),
-            Event::Answered(answer) => self.accept(&answer, effects),
-            Event::AskAgain => self.ask_again(cx, effects),
-            Event::Pause => self.stop_firing(|state| state.paused = true, cx, effects),
-            Event::Hold => self.stop_firing(|state| state.held = true, cx, effects),
-            Event::Resume => self.fire_again(|state| state.paused = false, cx, effects),
-            Event::Release => self.fire_again(|state| state.held = false, cx, effects),
-            Event::RunNow => self.request_run(cx),
-            Event::Cancel => self.cancel(cx, effects),
-            Event::End => self.end(),
-            Event::Rescheduled => self.reschedule(cx, effects),
-            Event::Redeclared { since } => self.redeclare(since, cx, effects),
-            Event::ClockStepped(by) => self.follow_clock(by, cx),
-        }
-        if self.cursors.0.any(|cursor| *cursor == occurrences::Cursor::Open) {
-            self.reopen(false, cx, effects);
-        }
-    }
+#[cfg(feature = "serde")]
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

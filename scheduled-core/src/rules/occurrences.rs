@@ -14,7 +14,7 @@ const COUNTED: u64 = 1024;
 const CLOSED_STRETCHES: usize = 4000;
 
 /// Where one trigger stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
 pub(super) enum Cursor {
     At(Moment),

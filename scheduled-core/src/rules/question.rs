@@ -4,40 +4,38 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
-use super::occurrences::Cursor;
-use super::{Effect, Env, State};
+use super::Env;
 use crate::spec::Spec;
-use crate::trigger::Kind;
-use crate::{Misfire, Moment, Overlap, Schedule, Trigger, TriggerContext};
+use crate::{Misfire, Moment, Overlap, Trigger, TriggerContext};
 
 /// How many late or left-out instants are stepped past, one question each.
 const STEPS: usize = 10_000;
 /// An instant that is later than this may have later ones behind it.
-const STALE: Duration = Duration::from_secs(1);
+pub(super) const STALE: Duration = Duration::from_secs(1);
 
 /// "When next?", for one custom trigger.
 #[derive(Debug)]
 pub struct Question {
-    number: u64,
-    spec: Spec,
-    trigger: usize,
-    zone: TimeZone,
-    context: TriggerContext,
+    pub(super) number: u64,
+    pub(super) spec: Spec,
+    pub(super) trigger: usize,
+    pub(super) zone: TimeZone,
+    pub(super) context: TriggerContext,
     /// The job was paused until now, so what is late was not missed.
-    resuming: bool,
+    pub(super) resuming: bool,
     /// An earlier answer that has grown late, to step on from.
-    stale: Option<Moment>,
+    pub(super) stale: Option<Moment>,
 }
 
 /// What a custom trigger said.
 #[derive(Debug)]
 pub struct Answer {
-    number: u64,
-    next: Option<Moment>,
-    skipped: u64,
-    missed: u64,
-    fault: Option<String>,
-    is_recheck: bool,
+    pub(super) number: u64,
+    pub(super) next: Option<Moment>,
+    pub(super) skipped: u64,
+    pub(super) missed: u64,
+    pub(super) fault: Option<String>,
+    pub(super) is_recheck: bool,
 }
 
 impl Answer {
@@ -105,55 +103,5 @@ impl Question {
         }
         answer.next = next.and_then(allowed_from);
         answer
-    }
-}
-
-impl State {
-    /// Returns whether a late occurrence is a custom trigger's, which is asked first whether a later one is due too.
-    pub(super) fn ask_if_stale(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) -> bool {
-        let is_stale = self.cursors.due(cx).is_some_and(|due| cx.now.since(due) > STALE);
-        let earliest = self.cursors.earliest().filter(|at| is_stale && Some(*at) != self.rare().rechecked);
-        let holds_it = |(cursor, trigger): (&Cursor, &Schedule)| {
-            earliest.is_some_and(|at| *cursor == Cursor::At(at)) && matches!(trigger.kind, Kind::Custom(_))
-        };
-        let trigger = self.cursors.0.iter().zip(cx.spec.triggers()).position(holds_it);
-        trigger.map(|trigger| self.ask(trigger, false, cx, effects)).is_some()
-    }
-
-    pub(super) fn ask(&mut self, trigger: usize, resuming: bool, cx: &Env<'_>, effects: &mut Vec<Effect>) {
-        self.rare_mut().questions += 1;
-        self.rare_mut().asked_on_resuming = resuming;
-        let asked = Cursor::Asked(self.rare().questions);
-        let stale = match std::mem::replace(&mut self.cursors.0[trigger], asked) {
-            Cursor::At(at) => Some(at),
-            _ => None,
-        };
-        let context = TriggerContext {
-            now: cx.now.timestamp(),
-            zone: cx.zone_of(&cx.spec.triggers()[trigger]).clone(),
-            last_scheduled: self.last_scheduled.map(Moment::timestamp),
-            last_started: self.last_started.map(Moment::timestamp),
-            last_finished: self.last_finished.map(Moment::timestamp),
-        };
-        let (number, spec, zone) = (self.rare().questions, cx.spec.clone(), cx.zone.clone());
-        effects.push(Effect::Ask(Box::new(Question { number, spec, trigger, zone, context, resuming, stale })));
-    }
-
-    pub(super) fn ask_again(&mut self, cx: &Env<'_>, effects: &mut Vec<Effect>) {
-        for cursor in self.cursors.0.iter_mut().filter(|cursor| matches!(cursor, Cursor::Asked(_))) {
-            *cursor = Cursor::Open;
-        }
-        self.reopen(self.rare().asked_on_resuming, cx, effects);
-    }
-
-    /// An answer to a question from before a reschedule finds no cursor, and changes nothing.
-    pub(super) fn accept(&mut self, answer: &Answer, effects: &mut Vec<Effect>) {
-        let Some(cursor) = self.cursors.0.iter_mut().find(|cursor| **cursor == Cursor::Asked(answer.number)) else {
-            return;
-        };
-        *cursor = answer.next.into();
-        self.rare_mut().rechecked = answer.next.filter(|_| answer.is_recheck);
-        self.count_skipped(answer.skipped, effects);
-        self.count_missed(answer.missed, effects);
     }
 }

@@ -1,8 +1,11 @@
+#[cfg(feature = "serde")]
+use super::is_default;
 use super::occurrences::{Cursor, Cursors};
-use super::{Dropped, Effect, Env};
+use super::{Dropped, Effect, Env, Event, Run};
+use crate::moment::saturating_nanos;
 use crate::{Few, Moment};
 
-/// What the rules remember about one job. The default is that of a job before [`Event::Added`](super::Event::Added).
+/// What the rules remember about one job. The default is that of a job before [`Event::Added`].
 // Stores keep its serialized form for good: a field may be added, with a default, but never renamed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
@@ -33,6 +36,7 @@ pub struct State {
 /// What most jobs never need, so that they do not pay for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
+#[expect(clippy::struct_excessive_bools, reason = "each is independent of the others")]
 pub(super) struct Rare {
     /// When a run was asked for that has not started.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
@@ -64,6 +68,21 @@ pub(super) struct Rare {
     pub(super) skipped: u64,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
     pub(super) missed: u64,
+    /// A one-shot's run that was given up, kept so that `retry` can give it the same id.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub(super) failed: Option<Run>,
+    /// Whether it failed and a newer job took its name.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub(super) lost_its_name: bool,
+    /// For how many nanoseconds after its end its name stays taken.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub(super) unique_for: Option<u64>,
+    /// Whether the pause comes from the `paused` option, and not from a call.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub(super) paused_by_option: bool,
+    /// The run whose next attempt `run_now` has asked for, so that a pause does not hold it.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
+    pub(super) requested_retry: Option<u64>,
 }
 
 static NOTHING_RARE: Rare = Rare {
@@ -79,73 +98,47 @@ static NOTHING_RARE: Rare = Rare {
     failures: 0,
     skipped: 0,
     missed: 0,
+    failed: None,
+    lost_its_name: false,
+    unique_for: None,
+    paused_by_option: false,
+    requested_retry: None,
 };
 
-/// A run that has started and not ended. It lasts through its retries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct Run {
-    /// Counts the job's runs from 1.
-    pub number: u64,
-    /// Its occurrence, or when it was asked for.
-    pub scheduled_at: Moment,
-    /// When the next attempt may start. `None` while an attempt is in progress.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_default"))]
-    pub retry_at: Option<Moment>,
-    /// Counts from 1.
-    pub attempt: u32,
-    /// Why it runs.
-    pub origin: Origin,
-    /// Whether it was cancelled, and has yet to stop.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_default"))]
-    pub cancelled: bool,
-    /// How many processes died while they ran it.
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "is_default"))]
-    pub crashes: u8,
-}
-
-impl Run {
-    /// The first attempt of a job's first run.
+impl State {
+    /// Applies `event`, and appends what must now be done to `effects`.
     #[inline]
-    #[must_use]
-    pub fn first(scheduled_at: Moment) -> Self {
-        Self {
-            number: 1,
-            scheduled_at,
-            retry_at: None,
-            attempt: 1,
-            origin: Origin::Schedule,
-            cancelled: false,
-            crashes: 0,
+    pub fn step(&mut self, event: Event, cx: &Env<'_>, effects: &mut Vec<Effect>) {
+        match event {
+            Event::Added => self.add(cx, effects),
+            Event::Replaced { same_triggers, same_timing } => self.replace(same_triggers, same_timing, cx, effects),
+            Event::Remember(duration) => _ = self.rare_mut().unique_for.get_or_insert(saturating_nanos(duration)),
+            Event::Superseded => self.rare_mut().lost_its_name = true,
+            Event::Due { room } => self.take_due(room, cx, effects),
+            Event::Finished { run, outcome } => self.finish(run, outcome, cx, effects),
+            Event::SpreadRetry { run } => self.spread_retry(run, cx),
+            Event::CutOff { run, blame } => self.cut_off(run, blame, cx, effects),
+            Event::Unstarted { run } => self.take_back(run, cx),
+            Event::Answered(answer) => self.accept(&answer, effects),
+            Event::AskAgain => self.ask_again(cx, effects),
+            Event::Pause => self.set_paused(true, cx, effects),
+            Event::Hold => self.stop_firing(|state| state.held = true, cx, effects),
+            Event::Resume => self.set_paused(false, cx, effects),
+            Event::Release => self.fire_again(|state| state.held = false, cx, effects),
+            Event::RunNow => self.run_now(cx),
+            Event::Retry => self.retry(cx),
+            Event::MarkFailed => self.mark_failed(cx),
+            Event::Cancel => self.cancel(cx, effects),
+            Event::End => self.end(),
+            Event::Rescheduled => self.reschedule(cx, effects),
+            Event::Redeclared { since } => self.redeclare(since, cx, effects),
+            Event::ClockStepped(by) => self.follow_clock(by, cx),
+        }
+        if self.cursors.0.any(|cursor| *cursor == Cursor::Open) {
+            self.reopen(false, cx, effects);
         }
     }
 
-    /// Whether this is that run, with an attempt in progress.
-    #[inline]
-    pub(super) fn is_attempt_of(&self, number: u64) -> bool {
-        self.number == number && self.retry_at.is_none()
-    }
-}
-
-/// Why a run started.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
-pub enum Origin {
-    /// An occurrence fell due.
-    Schedule,
-    /// It makes up for downtime: a late occurrence under `misfire = "all"`, or a run that was cut off.
-    Backlog,
-    /// `run_now` or `run_on_start`.
-    Request,
-}
-
-#[cfg(feature = "serde")]
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-impl State {
     /// The runs in progress or waiting for a retry.
     #[must_use]
     pub fn runs(&self) -> &[Run] {
@@ -194,11 +187,30 @@ impl State {
         self.paused
     }
 
-    /// Whether [`Event::Hold`](super::Event::Hold) is in force.
+    /// Whether [`Event::Hold`] is in force.
     #[inline]
     #[must_use]
     pub fn is_held(&self) -> bool {
         self.held
+    }
+
+    /// Whether it is a one-shot whose last attempt failed or was lost. It then [is finished](Self::is_finished) too.
+    #[inline]
+    #[must_use]
+    pub fn is_failed(&self) -> bool {
+        self.rare().failed.is_some() && self.is_finished()
+    }
+
+    /// Whether it failed and a newer job took its name.
+    #[must_use]
+    pub fn has_lost_its_name(&self) -> bool {
+        self.rare().lost_its_name
+    }
+
+    /// Whether its name is to stay taken for a while after it ends.
+    #[must_use]
+    pub fn will_be_remembered(&self) -> bool {
+        self.rare().unique_for.is_some()
     }
 
     /// Whether a one-shot that replaced the job has taken this run's place, so that it gets no further attempt.
@@ -217,7 +229,15 @@ impl State {
     #[inline]
     #[must_use]
     pub fn is_finished(&self) -> bool {
-        self.is_idle() && !self.cursors.0.any(|cursor| *cursor != Cursor::Ended) && self.rare().requested.is_none()
+        self.runs.is_empty() && !self.has_more_to_start()
+    }
+
+    /// Whether a run that has not started is due, asked for, or still on a trigger.
+    #[inline]
+    pub(super) fn has_more_to_start(&self) -> bool {
+        self.waiting.is_some()
+            || self.cursors.0.any(|cursor| *cursor != Cursor::Ended)
+            || self.rare().requested.is_some()
     }
 
     /// The next occurrence, before jitter. `None` while paused, or while it depends on a run that has not ended.
@@ -238,6 +258,10 @@ impl State {
     pub(super) fn runs_left(&self, cx: &Env<'_>) -> u64 {
         let repeat = cx.spec.options().repeat;
         repeat.map_or(u64::MAX, |repeat| repeat.saturating_sub(self.started - self.rare().outside_repeat))
+    }
+
+    pub(super) fn is_paused_by_call(&self) -> bool {
+        self.paused && !self.rare().paused_by_option
     }
 
     #[inline]

@@ -52,6 +52,9 @@ const OTHER_NAMES: &[(&str, Key)] = &[
 ];
 
 impl Key {
+    /// The options that, with the triggers, decide when occurrences fall.
+    pub const TIMING: [Self; 5] = [Self::Zone, Self::Repeat, Self::StartAt, Self::EndAt, Self::Calendar];
+
     /// Whether the option says when the job runs. An attribute has one of these.
     #[must_use]
     pub const fn is_trigger(self) -> bool {

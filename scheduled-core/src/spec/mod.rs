@@ -15,14 +15,16 @@ pub use bound::Bound;
 pub use declaration::{Declaration, Mistake, Setting, Value};
 pub use key::Key;
 pub use options::{Options, parse_flag};
-pub use policy::{Backoff, Misfire, Overlap, Scope};
+pub use policy::{Backoff, IfExists, Misfire, Overlap, Scope};
 
 use crate::trigger::Kind;
 use crate::{Few, Schedule, SpecError, words};
 
 /// The longest name of a job, group, pool or task, in bytes.
-const MAX_NAME_BYTES: usize = 255;
+pub(crate) const MAX_NAME_BYTES: usize = 255;
 const MAX_TRIGGERS: usize = 100;
+/// The default backoff spreads this many retries over about two hours.
+const ONE_SHOT_RETRIES: u32 = 20;
 
 /// A job's triggers. Nearly every job has one.
 pub type Triggers = Few<Schedule>;
@@ -65,6 +67,43 @@ impl Spec {
     /// Puts the job on this pool, unless it names one.
     pub fn default_to_pool(&mut self, pool: &str) {
         Arc::make_mut(self.options.get_or_insert_default()).pool.get_or_insert_with(|| pool.to_owned());
+    }
+
+    /// For a task's job, with the triggers that it was added with: a one-shot that sets no `retries` gets some.
+    pub fn retry_by_default(&mut self) {
+        let options = self.options();
+        if self.is_one_shot() && options.recover && options.retries == 0 && !options.is_given(Key::Retries) {
+            Arc::make_mut(self.options.get_or_insert_default()).retries_by_default = true;
+        }
+    }
+
+    /// Sets the `paused` option, which a store keeps apart from the others.
+    pub fn start_paused(&mut self) {
+        Arc::make_mut(self.options.get_or_insert_default()).paused = true;
+    }
+
+    /// Whether the job's `retries` leave a run another attempt after this one.
+    #[inline]
+    #[must_use]
+    pub fn retries_after(&self, attempt: u32) -> bool {
+        let options = self.options();
+        let retries = if options.retries_by_default && self.is_one_shot() { ONE_SHOT_RETRIES } else { options.retries };
+        attempt <= retries && attempt < u32::MAX
+    }
+
+    /// Whether both have the same triggers. Custom ones are code, and never count as the same.
+    pub(crate) fn has_triggers_of(&self, other: &Self) -> bool {
+        !self.triggers.iter().any(Schedule::is_custom) && self.triggers_text() == other.triggers_text()
+    }
+
+    /// Whether its occurrences depend on the scheduler's zone.
+    #[must_use]
+    pub fn needs_default_zone(&self) -> bool {
+        let options = self.options();
+        let is_civil = [options.start_at, options.end_at].iter().any(|bound| matches!(bound, Some(Bound::Civil(_))));
+        let is_local = |trigger: &Schedule| trigger.reads_local_time() || options.calendar.is_some();
+        options.zone.is_none()
+            && (is_civil || self.triggers.iter().any(|trigger| trigger.zone().is_none() && is_local(trigger)))
     }
 
     /// The same job, once this much of each `initial_delay` has passed.
@@ -134,8 +173,10 @@ impl Spec {
     }
 
     /// Whether no trigger fires more than once.
-    pub(crate) fn is_one_shot(&self) -> bool {
-        self.triggers.iter().all(|trigger| trigger.kind.is_one_shot())
+    #[inline]
+    #[must_use]
+    pub fn is_one_shot(&self) -> bool {
+        !self.triggers.any(|trigger| !trigger.kind.is_one_shot())
     }
 
     /// Whether every trigger is turned off.

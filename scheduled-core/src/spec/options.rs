@@ -31,6 +31,10 @@ pub struct Options {
     pub run_on_start: bool,
     pub scope: Option<Scope>,
     pub recover: bool,
+    /// One bit for each [`Key`] that was set, even to its default.
+    given: u64,
+    /// See [`Spec::retry_by_default`](super::Spec::retry_by_default).
+    pub(super) retries_by_default: bool,
 }
 
 pub(super) static DEFAULT: Options = Options {
@@ -53,6 +57,8 @@ pub(super) static DEFAULT: Options = Options {
     run_on_start: false,
     scope: None,
     recover: true,
+    given: 0,
+    retries_by_default: false,
 };
 
 impl Default for Options {
@@ -68,7 +74,17 @@ impl Options {
     ///
     /// The text is not a value of that option, or the key is not one of this type's fields.
     pub fn set(&mut self, key: Key, text: &str, unit: Duration) -> Result<(), SpecError> {
-        self.assign(key, text, unit).map_err(|error| error.at(key))
+        self.assign(key, text, unit).map(|()| self.mark(key)).map_err(|error| error.at(key))
+    }
+
+    /// Notes that the option was set, so that it is stored even if it equals today's default.
+    pub fn mark(&mut self, key: Key) {
+        self.given |= 1 << key as u8;
+    }
+
+    #[inline]
+    pub(super) fn is_given(&self, key: Key) -> bool {
+        self.given & 1 << key as u8 != 0
     }
 
     fn assign(&mut self, key: Key, text: &str, unit: Duration) -> Result<(), SpecError> {
@@ -97,45 +113,37 @@ impl Options {
         Ok(())
     }
 
-    /// The text that [`set`](Self::set) reads back, or `None` where the option has its default.
+    /// The text that [`set`](Self::set) reads back, or `None` where the option was never set.
     #[must_use]
     pub fn get(&self, key: Key) -> Option<String> {
-        fn changed<T: PartialEq + ToString>(value: &T, default: &T) -> Option<String> {
-            (value != default).then(|| value.to_string())
-        }
+        let if_set = |value: &dyn ToString, differs: bool| (differs || self.is_given(key)).then(|| value.to_string());
         match key {
             Key::Group => self.group.clone(),
             Key::Description => self.description.clone(),
             Key::Zone => self.zone.as_ref()?.iana_name().map(str::to_owned),
             Key::Pool => self.pool.clone(),
-            Key::Priority => changed(&self.priority, &DEFAULT.priority),
+            Key::Priority => if_set(&self.priority, self.priority != DEFAULT.priority),
             Key::Overlap => self.overlap.map(|overlap| overlap.to_string()),
-            Key::Misfire => changed(&self.misfire, &DEFAULT.misfire),
+            Key::Misfire => if_set(&self.misfire, self.misfire != DEFAULT.misfire),
             Key::Timeout => self.timeout.map(duration::format),
-            Key::Retries => changed(&self.retries, &DEFAULT.retries),
+            Key::Retries => if_set(&self.retries, self.retries != DEFAULT.retries),
             Key::Backoff => self.backoff.map(|backoff| backoff.to_string()),
             Key::Jitter => self.jitter.map(duration::format),
             Key::Repeat => self.repeat.map(|repeat| repeat.to_string()),
             Key::StartAt => self.start_at.map(|bound| bound.to_string()),
             Key::EndAt => self.end_at.map(|bound| bound.to_string()),
             Key::Calendar => self.calendar.as_ref().map(ToString::to_string),
-            Key::Paused => changed(&self.paused, &DEFAULT.paused),
-            Key::RunOnStart => changed(&self.run_on_start, &DEFAULT.run_on_start),
+            Key::Paused => if_set(&self.paused, self.paused != DEFAULT.paused),
+            Key::RunOnStart => if_set(&self.run_on_start, self.run_on_start != DEFAULT.run_on_start),
             Key::Scope => self.scope.map(|scope| scope.to_string()),
-            Key::Recover => changed(&self.recover, &DEFAULT.recover),
+            Key::Recover => if_set(&self.recover, self.recover != DEFAULT.recover),
             _ => None,
         }
     }
 
-    /// Each option that differs from its default, as text.
+    /// Each option that was set, as text.
     pub fn entries(&self) -> impl Iterator<Item = (Key, String)> {
         Key::ALL.iter().filter_map(|key| Some((*key, self.get(*key)?)))
-    }
-
-    /// Whether a run whose `attempt` failed gets another.
-    #[must_use]
-    pub fn retries_after(&self, attempt: u32) -> bool {
-        attempt <= self.retries && attempt < u32::MAX
     }
 
     pub(super) fn check(&self) -> Result<(), SpecError> {

@@ -33,6 +33,28 @@ pub enum Misfire {
 }
 named_values!(Misfire, "misfire policy", "once" => Once, "skip" => Skip, "all" => All);
 
+/// What adding a job does when another job has its name.
+///
+/// Only `Keep` and `Replace` concern a job that has failed. Any other new job takes its name, and the failed one stays
+/// under a generated name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IfExists {
+    /// Refuse the new job, unless the old one has ended.
+    #[default]
+    Fail,
+    /// Put the new job in its place. A run in progress goes on, and a pause that was made by a call stays.
+    ///
+    /// A one-shot's delay counts from now. A recurring job changes the declared schedule, as a deploy does: an override
+    /// stays, and with the same triggers so do the next run and the `repeat` count.
+    Replace,
+    /// Keep the old job and succeed, so that an `add` is safe to repeat. The name stays taken for 24 hours after the
+    /// job has ended, or for its `unique_for`, and for as long as it is failed.
+    Keep,
+    /// Keep the old job if it waits to start or for a retry. If it is running, the new job starts when that run ends.
+    KeepWaiting,
+}
+
 /// Where a job runs when several processes share a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

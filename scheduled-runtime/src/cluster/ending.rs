@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use scheduled_core::rules::{CORRECTION, Effect, Event};
+use scheduled_core::rules::{Blame, CORRECTION, Effect, Event};
 
 use super::job::{Record, StoredJob};
 use super::memory::Claim;
@@ -138,7 +138,8 @@ impl StoredJob {
 
     fn cut_off(&mut self, record: Record<'_>, why: &str, crashed: bool, node: &Node) {
         let earlier = self.effects.len();
-        self.step(Event::CutOff { run: record.run.number, crashed }, node);
+        let blame = if crashed { Blame::OwnFault } else { Blame::None };
+        self.step(Event::CutOff { run: record.run.number, blame }, node);
         let is_lost = self.effects[earlier..].iter().any(|effect| matches!(effect, Effect::Lost(_)));
         let mut error = format!("the run was cut off{}: {why}", if is_lost { " and will not run again" } else { "" });
         if is_lost {

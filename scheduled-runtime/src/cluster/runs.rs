@@ -80,7 +80,8 @@ impl Node {
         let payload = job.row.payload.take();
         let code = self.code_of(&job, payload.as_deref(), ticket.clone());
         let (id, key, options) = (job.row.id, job.memory.key, job.plan.spec.options());
-        let (priority, timeout, has_retry) = (options.priority, options.timeout, options.retries_after(run.attempt));
+        let (priority, timeout, has_retry) =
+            (options.priority, options.timeout, job.plan.spec.retries_after(run.attempt));
         let pool = self.scheduler.0.config.pool_index(job.pool()).expect("it was claimed for one of this node's pools");
         let (node, zone) = (self.clone(), Some(job.plan.spec.zone().unwrap_or(&job.plan.zone).clone()));
         let done = Box::new(move |report| node.end_run(job, claim, ticket, report));

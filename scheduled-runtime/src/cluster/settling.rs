@@ -84,7 +84,7 @@ impl Node {
 
     fn fail_after_all(&self, mut ending: Ending, job: &StoredJob, error: String, may_retry: bool) {
         let Verdict::Reported(report) = &mut ending.verdict else { unreachable!("the attempt succeeded") };
-        let will_retry = may_retry && job.plan.spec.options().retries_after(report.record.attempt);
+        let will_retry = may_retry && job.plan.spec.retries_after(report.record.attempt);
         (report.outcome, report.kept) = (Outcome::Failed { retryable: will_retry }, None);
         report.record.result = RunResult::Failed(FailureKind::Error);
         report.record.error = Some(error.as_str().into());

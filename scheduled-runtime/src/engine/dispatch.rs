@@ -56,7 +56,7 @@ impl Engine {
                 && let Some(entry) = self.slots.job(slot)
             {
                 let (key, options) = (self.config.key_of(id), entry.spec.options());
-                let (deadline, has_retry) = (now.tick_after(options.timeout), options.retries_after(run.attempt));
+                let (deadline, has_retry) = (now.tick_after(options.timeout), entry.spec.retries_after(run.attempt));
                 let (code, zone) = (entry.code.clone(), entry.spec.zone().cloned());
                 let order = Order { code, id, key, run, zone, pool, deadline, has_retry };
                 return Some(self.begin(Attempt::of(order, scheduler, ended, now)));

@@ -24,6 +24,8 @@ struct Ledger {
     attempts: HashSet<(RunId, u32)>,
     /// The instants of `run_now` calls, which are off the whole seconds that cron fires at.
     requests: HashSet<Timestamp>,
+    /// The jobs whose next repeated attempt `run_now` has asked for. For a failed job, attempts then count from 1 again.
+    requested_retries: HashSet<String>,
     /// Until when a step back may have put something that was due into the future again.
     stepped_back_from: Option<Timestamp>,
     faults: Vec<String>,
@@ -43,7 +45,13 @@ impl InProgress {
         let ledger = &mut *shared.lock().unwrap();
         ledger.in_pool[job.pool] += 1;
         *ledger.in_progress.entry(job.serial).or_default() += 1;
-        let (due, is_requested) = (cx.scheduled_at(), ledger.requests.contains(&cx.scheduled_at()));
+        let is_repeat = ledger.attempts.contains(&(cx.run_id(), 1));
+        let is_requested_retry = is_repeat && ledger.requested_retries.remove(cx.name());
+        if is_requested_retry && cx.attempt() == 1 {
+            ledger.attempts.retain(|(run, _)| *run != cx.run_id());
+        }
+        let (due, is_requested) =
+            (cx.scheduled_at(), is_requested_retry || ledger.requests.contains(&cx.scheduled_at()));
         let is_occurrence = cx.attempt() == 1 && !is_requested && ledger.on_wall_clock.contains(&job.serial);
         let checks = [
             ("early", due > cx.scheduler().clock().now() && Some(due) > ledger.stepped_back_from),
@@ -136,6 +144,7 @@ async fn play(seed: u64) -> usize {
             }
             4 if now.subsec_nanosecond() != 0 => {
                 ledger.requests.insert(now);
+                ledger.requested_retries.insert(name.to_string());
                 scheduler.run_now(name)
             }
             5 => scheduler.cancel_runs(name),

@@ -125,7 +125,7 @@ async fn a_deploy_that_changes_the_schedule_still_makes_up_for_downtime(world: &
     world.until(3640).await;
     world.start(version(world, "30 0 * * * *")).await;
     world.until(7230).await;
-    assert_eq!(world.occurrences(INVOICES), [20, 3630, 7230]);
+    assert_eq!(world.occurrences(INVOICES), [3630, 7230], "the old schedule's late occurrence is missed");
 }
 
 async fn an_operators_change_outlives_a_deploy(world: &World) {
