@@ -11,9 +11,13 @@ mod cron;
 pub mod duration;
 mod error;
 mod few;
+mod forecast;
 mod moment;
 #[doc(hidden)]
 pub mod placeholder;
+mod preview;
+#[doc(hidden)]
+pub mod queue;
 #[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
@@ -30,7 +34,11 @@ pub use error::SpecError;
 #[doc(hidden)]
 pub use few::Few;
 #[doc(hidden)]
+pub use forecast::ForecastBuilder;
+pub use forecast::{Forecast, ForecastMinute};
+#[doc(hidden)]
 pub use moment::Moment;
+pub use preview::Preview;
 pub use spec::{Backoff, IfExists, Misfire, Overlap, Scope};
 pub use trigger::{Schedule, Trigger, TriggerContext};
 #[doc(hidden)]

@@ -12,6 +12,26 @@ use tokio::sync::watch;
 /// Nanoseconds on the monotonic clock, from when the [`Clock`] was made.
 pub(crate) type Tick = u64;
 
+/// One instant, on both clocks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Now {
+    pub(crate) tick: Tick,
+    pub(crate) wall: Moment,
+}
+
+impl Now {
+    #[inline]
+    pub(crate) fn tick_after(self, wait: Option<Duration>) -> Option<Tick> {
+        wait.map(|wait| self.tick.saturating_add(ticks(wait)))
+    }
+
+    /// The tick at which the wall clock will show `instant`, or this one if it has.
+    #[inline]
+    pub(crate) fn tick_at(self, instant: Moment) -> Tick {
+        self.tick.saturating_add(instant.nanos().saturating_sub(self.wall.nanos()))
+    }
+}
+
 /// The time that a scheduler goes by: the system's, or a simulated one for tests.
 ///
 /// ```

@@ -42,9 +42,16 @@ impl Error {
         Self(Box::new(Inner { kind, message: message.into(), source: None }))
     }
 
+    /// Appends the cause to the message, so that a program that prints only the message still shows the reason.
     pub(crate) fn caused_by(mut self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        self.0.source = Some(source.into());
+        let source = source.into();
+        self.0.message = format!("{}: {source}", self.0.message);
+        self.0.source = Some(source);
         self
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
     }
 
     pub(crate) fn shut_down() -> Self {
@@ -74,19 +81,29 @@ impl fmt::Display for Error {
 /// The message, since this is what `main` prints when it returns the error.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::job::chain_text(self))
+        f.write_str(&self.0.message)?;
+        std::error::Error::source(self).map_or(Ok(()), |cause| write!(f, ": {cause}"))
     }
 }
 
 impl std::error::Error for Error {
+    /// The first cause that the message does not quote already.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.source.as_deref().map(|source| source as _)
+        chain(self.0.source.as_deref()?).find(|cause| !self.0.message.contains(&cause.to_string()))
     }
+}
+
+/// An error, and then each of its causes.
+pub(crate) fn chain<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    // Bounded, since nothing stops an error from naming itself as its source.
+    std::iter::successors(Some(error), |error| (*error).source()).take(64)
 }
 
 impl From<SpecError> for Error {
     fn from(error: SpecError) -> Self {
-        Self::new(ErrorKind::Invalid, error.to_string())
+        Self::invalid(error.to_string())
     }
 }
 

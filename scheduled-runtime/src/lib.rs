@@ -29,21 +29,22 @@
 //! | `cron` | The `cron` crate's `Schedule` as a trigger |
 //! | `linkme` | Registration by the linker, so that no code runs before `main` |
 
+#![cfg_attr(not(feature = "store"), allow(dead_code, unused_imports, reason = "some items serve only the cluster"))]
+
 mod builder;
 mod clock;
 #[cfg(feature = "store")]
 mod cluster;
+mod config;
 mod declare;
-mod engine;
 mod error;
 mod executor;
 mod job;
-mod listener;
 mod log;
+mod memory;
 mod mutex;
 mod reply;
 mod scheduler;
-mod status;
 
 pub use builder::Builder;
 pub use clock::Clock;
@@ -60,12 +61,15 @@ pub use declare::{Parameter, ParameterSetup};
 pub use declare::{Payload, TaskInfo};
 pub use error::{Error, ErrorKind};
 pub use jiff;
-pub use job::{Failure, FailureKind, IfExists, Job, JobContext, JobError, Permanent, RunId};
-pub use listener::JobEvent;
+pub use job::{
+    Failure, FailureKind, IfExists, Job, JobContext, JobError, JobEvent, JobOrder, JobPage, JobQuery, JobState,
+    JobStatus, Permanent, RunId, RunRecord, RunResult,
+};
+pub use memory::{CutOffRun, ShutdownReport};
 pub use reply::Reply;
 pub use scheduled_core::{
-    Backoff, Calendar, Cron, CronError, Dialect, Misfire, Overlap, Schedule, Scope, SpecError, Trigger, TriggerContext,
-    trigger,
+    Backoff, Calendar, Cron, CronError, Dialect, Forecast, ForecastMinute, Misfire, Overlap, Preview, Schedule, Scope,
+    SpecError, Trigger, TriggerContext, trigger,
 };
 /// Runs a function on a schedule, once the scheduler has started.
 ///
@@ -127,11 +131,7 @@ pub use scheduled_macros::scheduled;
 /// return type are those of a [`scheduled`] function.
 #[cfg(feature = "tasks")]
 pub use scheduled_macros::task;
-pub use scheduler::{
-    CutOffRun, Group, JobHandle, JobOrder, JobPage, JobQuery, Pool, Scheduler, Shutdown, ShutdownReport,
-};
-pub use scheduler::{Forecast, ForecastMinute, Preview};
-pub use status::{JobState, JobStatus, RunRecord, RunResult};
+pub use scheduler::{Group, JobHandle, Pool, Scheduler, Shutdown};
 
 /// Starts every annotated job with the default settings. Short for `Scheduler::builder().start()`.
 ///

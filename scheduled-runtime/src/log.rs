@@ -36,11 +36,11 @@ pub(crate) fn one_line(text: &str) -> Cow<'_, str> {
     text.chars().map(escape).collect::<String>().into()
 }
 
-/// Allows so many lines a minute.
+/// Limits how many lines are logged in a minute.
 #[derive(Default)]
-pub(crate) struct Ration(Mutex<(Tick, u32)>);
+pub(crate) struct RateLimit(Mutex<(Tick, u32)>);
 
-impl Ration {
+impl RateLimit {
     const LINES: u32 = 100;
 
     /// How many more lines are allowed after this one, if this one is.

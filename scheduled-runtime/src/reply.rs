@@ -3,7 +3,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use crate::Error;
-use crate::job::BoxFuture;
+
+pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 /// The answer to a call on the scheduler: `.await` it, or [`wait`](Self::wait) for it in sync code.
 ///

@@ -96,8 +96,8 @@ pub(crate) fn store_and_pool<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlS
     downcast_store(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
 }
 
-fn downcast_store<DB: Backend>(store: &dyn Store) -> Result<(SqlStore, Pool<DB>), String> {
-    let store: &SqlStore = (store as &dyn Any).downcast_ref().ok_or(NO_SQL_STORE)?;
+fn downcast_store<DB: Backend>(store: &dyn Any) -> Result<(SqlStore, Pool<DB>), String> {
+    let store: &SqlStore = store.downcast_ref().ok_or(NO_SQL_STORE)?;
     let pools: Option<&Pools<DB>> = (&*store.pool as &dyn Any).downcast_ref();
     let elsewhere =
         || format!("the transaction is on {:?}, but the store is on {:?}", DB::DATABASE, store.tables.database);

@@ -8,8 +8,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::config::{DEFAULT_POOL, PoolConfig};
 use crate::declare::{Declarations, Properties};
-use crate::engine::{DEFAULT_POOL, PoolConfig};
 use crate::executor::Observers;
 use crate::{Clock, Failure, JobContext, JobEvent};
 

@@ -10,11 +10,12 @@ use tokio::runtime::{Handle, Runtime};
 use tokio::sync::watch;
 
 use super::Builder;
+use crate::config::Config;
 use crate::declare::{Annotated, job_problem};
-use crate::engine::{Config, Engine, Target};
-use crate::executor::Executor;
-use crate::job::Checked;
+use crate::executor::{Executor, Reporter};
+use crate::job::{Checked, Target, WeakLink};
 use crate::log::must_see;
+use crate::memory::Engine;
 use crate::scheduler::Shared;
 use crate::{Error, ErrorKind, JobState, JobStatus, Scheduler, Scope};
 
@@ -31,10 +32,10 @@ impl Builder {
     /// Nothing has started, and the message lists all that is wrong: state that a job needs and was not given, an
     /// unknown pool, a name used twice, a placeholder's value, or a job that another scheduler runs already.
     pub fn start(self) -> Result<Scheduler, Error> {
-        self.prepare()?.go()
+        self.prepare()?.start()
     }
 
-    pub(super) fn prepare(mut self) -> Result<Launch, Error> {
+    pub(super) fn prepare(mut self) -> Result<Prepared, Error> {
         let mut problems = Vec::new();
         let config = self.config(&mut problems);
         let standby = self.starts_in_standby(&mut problems);
@@ -65,17 +66,23 @@ impl Builder {
             self.declarations.hold(held.clone()).map_err(|problem| Error::start(&[problem]))?;
         }
         let config = Arc::new(config);
-        let scheduler = Scheduler(Arc::new(Shared {
-            executor: Executor::new(Engine::new(config.clone()), runtime, config.clock.is_simulated()),
-            config,
-            observers: self.observers,
-            declarations: self.declarations,
-            properties: self.properties,
-            grace: self.grace,
-            report: watch::Sender::new(None),
-            #[cfg(feature = "store")]
-            cluster,
+        let scheduler = Scheduler(Arc::new_cyclic(|shared| {
+            let reporter = Reporter::new(self.observers, self.clock.clone(), WeakLink(shared.clone()));
+            Shared {
+                executor: Arc::new(Executor::new(Engine::new(config.clone()), self.clock, runtime, reporter)),
+                config,
+                declarations: self.declarations,
+                properties: self.properties,
+                grace: self.grace,
+                report: watch::Sender::new(None),
+                #[cfg(feature = "store")]
+                cluster,
+            }
         }));
+        // This clone also keeps the scheduler alive until it has stopped, whatever the program drops.
+        let own = scheduler.clone();
+        scheduler
+            .with_engine(|engine, _| engine.shutdown.on_stopped = Some(Box::new(move |report| own.publish(report))));
         // From here on, a failure must stop what has started and give up the jobs.
         let stop_on_drop = StopOnDrop(scheduler.clone());
         if standby {
@@ -85,8 +92,8 @@ impl Builder {
         if let Some(runtime) = own_runtime {
             keep_alive(runtime, &scheduler).map_err(cannot)?;
         }
-        scheduler.start_workers().map_err(cannot)?;
-        Ok(Launch { stop_on_drop, jobs, names: held.into_iter().map(|(_, name)| name).collect() })
+        scheduler.0.executor.start_workers().map_err(cannot)?;
+        Ok(Prepared { stop_on_drop, jobs, names: held.into_iter().map(|(_, name)| name).collect() })
     }
 
     fn config(&mut self, problems: &mut Vec<String>) -> Config {
@@ -132,18 +139,18 @@ impl Builder {
 }
 
 /// A scheduler whose workers run, and the annotated jobs that it has yet to be given.
-pub(super) struct Launch {
+pub(super) struct Prepared {
     stop_on_drop: StopOnDrop,
     jobs: Vec<Checked>,
     names: Vec<String>,
 }
 
-impl Launch {
+impl Prepared {
     pub(super) fn scheduler(&self) -> &Scheduler {
         &self.stop_on_drop.0
     }
 
-    pub(super) fn go(self) -> Result<Scheduler, Error> {
+    pub(super) fn start(self) -> Result<Scheduler, Error> {
         let scheduler = self.scheduler().clone();
         let Self { stop_on_drop, jobs, names } = self;
         scheduler.add_all_in_memory(jobs)?;

@@ -26,14 +26,16 @@ impl Builder {
     pub async fn start_with(mut self, store: impl Store) -> Result<Scheduler, Error> {
         self = self.with_transaction_pool(store.transactions_at_once());
         self.store = Some(Arc::new(store));
-        let launch = self.prepare()?;
-        let Some(node) = launch.scheduler().node() else { return launch.go() };
+        let prepared = self.prepare()?;
+        let Some(node) = prepared.scheduler().node() else { return prepared.start() };
         node.join().await?;
         let declared = node.declared_statuses().await?;
-        let scheduler = launch.go()?;
+        let scheduler = prepared.start()?;
         for status in &declared {
             match status.problem() {
-                Some(problem) => scheduler.log_rationed(status.name(), format_args!("cannot run: {problem}")),
+                Some(problem) => {
+                    scheduler.0.executor.reporter.warn_limited(status.name(), format_args!("cannot run: {problem}"));
+                }
                 None => log_schedule(status),
             }
         }
@@ -89,7 +91,10 @@ impl Builder {
             annotated.iter().map(|job| (job, None)).chain(stored.iter().map(|job| (job, store.as_deref())))
         {
             problems.extend(
-                job.store_need.check(store).err().map(|problem| job_problem(&job.location, &job.name, problem)),
+                job.store_need
+                    .check(store.map(|store| store as _))
+                    .err()
+                    .map(|problem| job_problem(&job.location, &job.name, problem)),
             );
         }
         let store = store?;
@@ -103,7 +108,13 @@ impl Builder {
         };
         let borrowers = stored.iter().filter(|job| job.store_need.is_some()).map(|job| job.name.clone()).collect();
         let jobs = stored.into_iter().filter_map(check).collect();
-        Some(Cluster::new(store, self.cluster.clone(), jobs, borrowers, self.declarations.task_names()))
+        Some(Cluster::new(
+            store,
+            self.cluster.clone(),
+            jobs,
+            borrowers,
+            self.declarations.tasks().map(|task| task.name().to_owned()).collect(),
+        ))
     }
 
     fn take_stored(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Vec<Annotated> {

@@ -9,9 +9,9 @@ use super::plan::define;
 use super::store::{self, JobRow, Session};
 use super::transacting::{Attempt, Refusal};
 use super::{Node, store_failed};
-use crate::declare::TaskCall;
-use crate::engine::{annotated_name, name_taken, never_runs};
 use crate::job::Checked;
+use crate::job::TaskCall;
+use crate::job::{annotated_name, name_taken, never_runs};
 use crate::{Error, ErrorKind, IfExists, JobHandle, Reply, Schedule};
 
 /// Jobs to add, in the order of their names, so that two calls cannot deadlock.
@@ -80,7 +80,7 @@ impl Node {
         }
         let unnamed = || format!("{}#{:016x}", &task[..task.floor_char_boundary(200)], new_key());
         let name = job.code.label().name.as_deref().map_or_else(unnamed, str::to_owned);
-        if self.scheduler.read_engine(|engine| engine.owns_name(&name)) {
+        if self.scheduler.read_engine(|engine| engine.directory.owns(&name)) {
             return Err(Error::new(
                 ErrorKind::NameTaken,
                 format!("the name {name:?} belongs to a job of this process"),

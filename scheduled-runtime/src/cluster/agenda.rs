@@ -13,7 +13,7 @@ use super::store::{self, Micros};
 use super::time::length;
 use super::upkeep::POLL;
 use super::{Node, lock};
-use crate::engine::PoolIndex;
+use crate::config::PoolIndex;
 
 /// What wakes later than this, a later poll finds in time.
 const HORIZON: Duration = POLL.saturating_mul(3);

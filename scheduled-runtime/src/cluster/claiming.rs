@@ -13,7 +13,7 @@ use super::memory::Claim;
 use super::store::{self, Micros, Selection, Timeouts};
 use super::time::duration;
 use super::{Node, lock};
-use crate::engine::PoolIndex;
+use crate::config::PoolIndex;
 
 /// The most jobs in one claim.
 const BATCH: usize = 1000;
@@ -165,7 +165,9 @@ impl Node {
             for job in &mut jobs {
                 match (&job.row.name, &job.row.progress.problem) {
                     (_, None) => self.take_due(job, lane != ORPHANS && job.pool() == pool, node),
-                    (name, Some(problem)) => self.scheduler.log_rationed(name, format_args!("cannot run: {problem}")),
+                    (name, Some(problem)) => {
+                        self.scheduler.0.executor.reporter.warn_limited(name, format_args!("cannot run: {problem}"));
+                    }
                 }
             }
             self.write_back(&mut *transaction, &mut jobs).await?;

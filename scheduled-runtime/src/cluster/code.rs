@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::job::StoredJob;
 use super::{Node, Ticket};
-use crate::declare::TaskCall;
+use crate::job::TaskCall;
 use crate::job::{Code, Function, Label, Source, Started};
 use crate::{JobContext, JobError};
 
@@ -21,7 +21,7 @@ impl Function for Stored {
         if let Self::Annotated(code) = self {
             return code.function.call(cx);
         }
-        let call = cx.0.code.label().task.as_ref().expect("only a job that this node has code for is claimed");
+        let call = cx.0.plan.code.label().task.as_ref().expect("only a job that this node has code for is claimed");
         match cx.scheduler().0.declarations.bind_task(call) {
             Ok(job) => job.code.function.call(cx),
             Err(error) => Started::Returned(Err(JobError::permanent(error))),
@@ -48,7 +48,7 @@ impl Node {
             on_error: annotated.and_then(|code| code.label().on_error.clone()),
             source: if task.is_some() { Source::Closure } else { Source::Attribute },
             task: task.map(|name| TaskCall::new(name, payload)),
-            ticket: Some(ticket),
+            stored: Some(ticket),
         };
         let is_blocking =
             task.and_then(|name| self.scheduler.0.declarations.task(name)).is_some_and(|task| !task.is_async());

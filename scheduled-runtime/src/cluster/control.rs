@@ -10,7 +10,7 @@ use super::members::Member;
 use super::store::{JobRow, Selection, Session};
 use super::transacting::{Attempt, Refusal};
 use super::{Node, Ticket, store_failed};
-use crate::engine::{Command, Target, find_path, never_fires, unknown_job};
+use crate::job::{Command, Target, find_path, never_fires, unknown_job};
 use crate::{Error, ErrorKind, Reply};
 
 /// A group's size is not known before it is locked.
@@ -41,7 +41,7 @@ impl Node {
 
     /// For a name that no job has exactly: the cluster job that ends in it, or `None` if memory must answer.
     pub(super) fn find_by_suffix(&self, name: &str) -> Result<Option<String>, Error> {
-        let local = self.scheduler.read_engine(|engine| engine.paths_like(name));
+        let local = self.scheduler.read_engine(|engine| engine.directory.paths_like(name).cloned().collect::<Vec<_>>());
         let found =
             find_path(name, self.handlers.jobs.iter().map(String::as_str).chain(local.iter().map(|path| &**path)))?;
         Ok(self.declared.spec(found).map(|_| found.to_owned()))
@@ -117,7 +117,7 @@ impl Node {
         match address {
             Address::Name(name) => job.ok_or_else(|| unknown_job(name)),
             Address::Ticket(ticket) => {
-                job.filter(|job| job.memory.key == ticket.key).ok_or_else(crate::engine::job_is_gone)
+                job.filter(|job| job.memory.key == ticket.key).ok_or_else(crate::job::job_is_gone)
             }
         }
     }

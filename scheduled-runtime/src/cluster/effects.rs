@@ -13,9 +13,9 @@ use super::store::{self, Selection, Session};
 use super::time::length;
 use super::upkeep::POLL;
 use super::{Node, Ticket, lock};
-use crate::executor::Drops;
-use crate::job::Code;
-use crate::{Failure, FailureKind, JobEvent, Scheduler};
+use crate::executor::{Drops, Reporter};
+use crate::job::{Code, JobId};
+use crate::{FailureKind, JobEvent};
 
 /// What wakes later than this, the other nodes' polls find in time.
 const URGENT: Duration = POLL.saturating_mul(2);
@@ -64,8 +64,8 @@ impl Node {
     fn tell_of(&self, job: &mut StoredJob) {
         if std::mem::take(&mut job.changed.is_rescheduled) && self.scheduler.0.config.has_listeners {
             let next_run = job.memory.rules.next_run().map(Moment::timestamp);
-            self.later(job, move |scheduler, ticket, code| {
-                scheduler.tell(&JobEvent::Scheduled { job: &ticket.name, next_run }, code);
+            self.later(job, move |reporter, ticket, code| {
+                reporter.emit(&JobEvent::Scheduled { job: &ticket.name, next_run }, code);
             });
         }
         for effect in std::mem::take(&mut job.effects) {
@@ -75,7 +75,7 @@ impl Node {
                     let total = if is_missed { job.memory.rules.missed() } else { job.memory.rules.skipped() };
                     let logged_total = job.changed.logs_drops.then_some(total);
                     let drops = Drops { job: job.row.name.clone(), is_missed, count: dropped.count, logged_total };
-                    self.later(job, move |scheduler, _, code| scheduler.report_drops(&drops, code));
+                    self.later(job, move |reporter, _, code| reporter.report_drops(&drops, code));
                 }
                 Effect::Lost(_) => {
                     let error = job.row.progress.last_error.clone().unwrap_or_default();
@@ -85,7 +85,8 @@ impl Node {
                     let (node, ticket) = (self.clone(), job.ticket());
                     let code = self.code_of(job, None, ticket.clone());
                     // Not behind the notices: the job's next run waits for the answer.
-                    self.scheduler.with_engine(|engine, _| engine.later(move |_| node.ask(&question, ticket, &code)));
+                    self.scheduler
+                        .with_engine(|engine, _| engine.deferred.push(move |_| node.ask(&question, ticket, &code)));
                 }
                 Effect::Ask(_) | Effect::Start(_) | Effect::Cancel(_) => {}
             }
@@ -94,21 +95,22 @@ impl Node {
 
     /// For a failure that no attempt has reported itself.
     pub(super) fn report_failure(&self, job: &StoredJob, kind: FailureKind, error: String, will_retry: bool) {
-        let (name, handle) = (job.row.name.clone(), self.handle(job.ticket()));
-        let failure = Failure { job: name, handle, kind, error: error.into(), will_retry, run: None };
-        self.later(job, move |scheduler, _, code| scheduler.report(&failure, code));
+        self.later(job, move |reporter, _, code| {
+            _ = reporter.report_outside_run(JobId::STORED, code, kind, error, will_retry);
+        });
     }
 
     /// The user's code runs on the executor's threads, never on the store's.
-    fn later(&self, job: &StoredJob, call: impl FnOnce(&Scheduler, Arc<Ticket>, &Code) + Send + 'static) {
+    fn later(&self, job: &StoredJob, call: impl FnOnce(&Reporter, Arc<Ticket>, &Code) + Send + 'static) {
         let ticket = job.ticket();
         let code = self.code_of(job, None, ticket.clone());
-        self.scheduler.with_engine(|engine, _| engine.notify(move |scheduler| call(scheduler, ticket, &code)));
+        self.scheduler
+            .with_engine(|engine, _| engine.deferred.notify(move |executor| call(&executor.reporter, ticket, &code)));
     }
 
     /// An answer that fails to commit is asked for again after a lease.
     fn ask(&self, question: &Question, ticket: Arc<Ticket>, code: &Code) {
-        let answered = self.scheduler.ask(question, ticket.name.to_string(), code, self.handle(ticket.clone()));
+        let answered = self.scheduler.0.executor.reporter.ask(question, JobId::STORED, code);
         let argument = (Address::Ticket(ticket), Mutex::new(Some(answered)));
         drop(self.reply(|node| async move {
             let stored = node.transact_now(1, argument, |node, session, (address, answered)| {

@@ -12,8 +12,8 @@ use super::store::Micros;
 use super::threads::Standstill;
 use super::time::length;
 use super::{Node, Ticket};
-use crate::engine::Command;
 use crate::executor::Report;
+use crate::job::Command;
 use crate::{Backoff, FailureKind, RunResult};
 
 /// A job whose attempts die with their process this often in a row is paused: three runs of three crashes each.

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::store::{Definition, JobRow, Micros, RunRow};
 use super::time::{micros, moment};
 use super::{Node, TRANSACTION_POOL, lock};
-use crate::engine::DEFAULT_POOL;
+use crate::config::DEFAULT_POOL;
 use crate::{Error, ErrorKind, RunResult};
 
 const NEWER_FORMAT: &str = "it was stored by a newer version of `scheduled`, so this node leaves it alone; upgrade";

@@ -49,7 +49,6 @@ use tokio::sync::watch;
 
 pub(crate) use control::Address;
 pub use members::NodeStatus;
-pub(crate) use reading::StoredStatus;
 pub(crate) use ticket::Ticket;
 
 use self::store::{Handlers, Micros, Store, StoreError};
@@ -259,5 +258,5 @@ async fn within<T>(limit: Duration, call: impl Future<Output = store::Result<T>>
 /// The error of a call that the database failed.
 #[must_use]
 pub fn store_failed(error: StoreError) -> Error {
-    Error::new(ErrorKind::Store, format!("the store failed: {error}")).caused_by(error)
+    Error::new(ErrorKind::Store, "the store failed").caused_by(error)
 }

@@ -10,54 +10,9 @@ use super::memory::{outcome_of, status_word};
 use super::store::{Definition, JobRow, Listing, Order, RunRow, Selection};
 use super::time::{duration, moment};
 use super::{Node, lock};
-use crate::engine::{DEFAULT_POOL, JobId, Summary, Target};
-use crate::job::Source;
+use crate::config::DEFAULT_POOL;
+use crate::job::{JobId, Source, StoredStatus, Summary, Target};
 use crate::{Error, ErrorKind, JobOrder, JobPage, JobQuery, JobStatus, Reply, RunId, RunRecord};
-
-/// What only a stored job's status has.
-#[derive(Clone, Debug)]
-pub(crate) struct StoredStatus {
-    /// Its task's, if it has none of its own.
-    pub(crate) task_description: Option<String>,
-    is_orphaned: bool,
-    problem: Option<String>,
-    running_on: Vec<String>,
-    outdated_nodes: Vec<String>,
-}
-
-impl JobStatus {
-    /// Whether it is stored, and no live node has both its code and its pool. It is kept, and waits for one.
-    #[must_use]
-    pub fn is_orphaned(&self) -> bool {
-        self.stored.as_ref().is_some_and(|stored| stored.is_orphaned)
-    }
-
-    /// Why its row in the store cannot be used, such as a mistyped schedule. It does not run until that is repaired.
-    #[must_use]
-    pub fn problem(&self) -> Option<&str> {
-        self.stored.as_ref()?.problem.as_deref()
-    }
-
-    /// The nodes that hold its attempts in progress, if it is stored.
-    #[must_use]
-    pub fn running_on(&self) -> &[String] {
-        self.stored.as_ref().map_or(&[], |stored| &stored.running_on)
-    }
-
-    /// The live nodes whose code declares it differently from the newer declaration in force, as during a deploy.
-    #[must_use]
-    pub fn outdated_nodes(&self) -> &[String] {
-        self.stored.as_ref().map_or(&[], |stored| &stored.outdated_nodes)
-    }
-}
-
-impl RunRecord {
-    /// The name of the node that ran it, if its job is stored.
-    #[must_use]
-    pub fn node(&self) -> Option<&str> {
-        Some(self.node.as_ref()?)
-    }
-}
 
 impl Node {
     pub(crate) fn status(&self, address: Address) -> Reply<JobStatus> {
@@ -168,7 +123,7 @@ impl Node {
         JobStatus {
             key: memory.key,
             source: if row.definition.task.is_some() { Source::Closure } else { Source::Attribute },
-            task: row.definition.task.map(|name| crate::declare::TaskCall {
+            task: row.definition.task.map(|name| crate::job::TaskCall {
                 name: name.into(),
                 payload: row.payload.as_deref().unwrap_or("null").into(),
             }),

@@ -11,8 +11,10 @@ use super::job::StoredJob;
 use super::memory::Claim;
 use super::{Node, Ticket, lock};
 use crate::JobHandle;
-use crate::engine::{Guest, JobId, PoolIndex};
+use crate::config::PoolIndex;
 use crate::executor::Report;
+use crate::job::JobId;
+use crate::memory::ExternalRun;
 
 #[derive(Default)]
 pub(super) struct Runs {
@@ -61,10 +63,10 @@ impl Node {
         let has_lapsed = self.scheduler.with_engine(|engine, now| {
             let (mut held, holder) = (lock(&self.runs.held), self.lease.holder());
             for (job, claim, guest) in guests {
-                let (pool, guest) = (guest.pool, engine.invite(guest, now));
+                let (pool, guest) = (guest.pool, engine.enqueue(guest, now));
                 held.insert(claim.token, Held { job, claim, guest, pool });
                 if holder != Some(claim.node) {
-                    engine.cancel_guest(guest);
+                    engine.cancel_external(guest);
                 }
             }
             holder.is_none()
@@ -74,7 +76,7 @@ impl Node {
         }
     }
 
-    fn guest(&self, run: Run, mut job: Box<StoredJob>) -> (i64, Claim, Guest) {
+    fn guest(&self, run: Run, mut job: Box<StoredJob>) -> (i64, Claim, ExternalRun) {
         let claim = *job.memory.claims.last().expect("a run that starts has been claimed");
         let ticket = Ticket::new(&job.row.name, job.memory.key, job.row.kept.take());
         let payload = job.row.payload.take();
@@ -85,7 +87,7 @@ impl Node {
         let pool = self.scheduler.0.config.pool_index(job.pool()).expect("it was claimed for one of this node's pools");
         let (node, zone) = (self.clone(), Some(job.plan.spec.zone().unwrap_or(&job.plan.zone).clone()));
         let done = Box::new(move |report| node.end_run(job, claim, ticket, report));
-        (id, claim, Guest { code, key, run, zone, pool, priority, timeout, has_retry, done })
+        (id, claim, ExternalRun { code, key, run, zone, pool, priority, timeout, has_retry, done })
     }
 
     fn end_run(&self, job: Box<StoredJob>, claim: Claim, ticket: Arc<Ticket>, report: Option<Report>) {
@@ -105,14 +107,15 @@ impl Node {
     pub(super) fn cancel_runs(&self, is_chosen: impl Fn(&Held) -> bool) -> usize {
         let chosen: Vec<JobId> =
             lock(&self.runs.held).values().filter(|held| is_chosen(held)).map(|held| held.guest).collect();
-        self.scheduler.with_engine(|engine, _| chosen.into_iter().filter(|guest| engine.cancel_guest(*guest)).count())
+        self.scheduler
+            .with_engine(|engine, _| chosen.into_iter().filter(|guest| engine.cancel_external(*guest)).count())
     }
 
     /// Gives up the runs that outlasted shutdown's grace, so that other nodes can start them at once.
     pub(super) fn abandon_runs(&self) {
-        let abandoned: Vec<(u64, Held)> = self
-            .scheduler
-            .read_engine(|engine| lock(&self.runs.held).extract_if(|_, held| engine.hosts(held.guest)).collect());
+        let abandoned: Vec<(u64, Held)> = self.scheduler.read_engine(|engine| {
+            lock(&self.runs.held).extract_if(|_, held| engine.has_external(held.guest)).collect()
+        });
         for (_, held) in abandoned {
             self.endings.push(self.ending(held.job, held.claim, Verdict::Abandoned), None);
         }

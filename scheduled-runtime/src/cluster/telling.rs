@@ -7,7 +7,7 @@ use super::control::Address;
 use super::job::StoredJob;
 use super::{Node, Ticket, lock};
 use crate::ErrorKind;
-use crate::engine::Command;
+use crate::job::Command;
 use crate::log::must_see;
 
 /// The tickets whose commands have yet to commit, by their jobs' keys, once for each command.

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::lock;
 use super::store::Transaction;
-use crate::engine::Command;
+use crate::job::Command;
 
 pub(crate) struct Ticket {
     pub(super) name: Arc<str>,
@@ -28,7 +28,22 @@ pub(super) enum Loan {
     Failed(String),
 }
 
+impl crate::job::StoredRun for Ticket {
+    fn kept(&self) -> Option<&str> {
+        self.kept.as_deref().filter(|json| !json.is_empty())
+    }
+
+    fn can_retry(&self) -> bool {
+        true
+    }
+}
+
 impl Ticket {
+    pub(crate) fn of(stored: &Arc<dyn crate::job::StoredRun>) -> Arc<Self> {
+        let stored: Arc<dyn std::any::Any + Send + Sync> = stored.clone();
+        stored.downcast().expect("every stored run is a ticket")
+    }
+
     pub(super) fn new(name: &str, key: u64, kept: Option<String>) -> Arc<Self> {
         Arc::new(Self { name: name.into(), key, kept, told: Mutex::default(), loan: Mutex::default() })
     }

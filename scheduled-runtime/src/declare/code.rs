@@ -2,7 +2,8 @@
 //!
 //! These take function pointers, so they are compiled once for each list of parameters and not for each function.
 
-use crate::job::{BoxFuture, Code, Function, Started};
+use crate::job::{Code, Function, Started};
+use crate::reply::BoxFuture;
 use crate::{Job, JobContext, JobError};
 
 /// A sync function, with the sources of its arguments.

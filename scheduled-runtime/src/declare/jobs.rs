@@ -7,9 +7,8 @@ use std::sync::Arc;
 use scheduled_core::spec::Spec;
 
 use super::registration::{self, Registration, Role};
-use super::{Declarations, ParameterSetup, Properties, settings};
-use crate::engine::{find_path, with_suggestion};
-use crate::job::Source;
+use super::{Declarations, ParameterSetup, Properties, StoreNeed, settings};
+use crate::job::{Source, find_path, with_suggestion};
 use crate::{Failure, Job};
 
 /// An annotated function, ready to be added.
@@ -20,10 +19,8 @@ pub(crate) struct Annotated {
     /// `file:line`.
     pub(crate) location: String,
     /// Whether it has a `name`, rather than its path.
-    #[cfg(feature = "store")]
     pub(crate) is_named: bool,
-    #[cfg(feature = "store")]
-    pub(crate) store_need: crate::store::Need,
+    pub(crate) store_need: StoreNeed,
 }
 
 /// One line of the error that stops a start.
@@ -92,9 +89,7 @@ impl Declarations {
             job: function.described(job).name(&name),
             name,
             location,
-            #[cfg(feature = "store")]
             is_named: settings::name(attributes, properties).is_some(),
-            #[cfg(feature = "store")]
             store_need: setup.store_need,
         }
     }

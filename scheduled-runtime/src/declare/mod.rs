@@ -14,6 +14,7 @@ mod registration;
 mod settings;
 mod setup;
 mod state;
+mod store_need;
 #[cfg(feature = "tasks")]
 mod task;
 
@@ -24,8 +25,7 @@ pub use parameter::Parameter;
 pub(crate) use properties::Properties;
 pub use setup::ParameterSetup;
 pub(crate) use state::States;
-#[cfg(feature = "tasks")]
-pub(crate) use task::TaskCall;
+pub(crate) use store_need::{NOT_STORED, StoreCheck, StoreNeed};
 #[cfg(feature = "tasks")]
 pub use task::{Payload, TaskInfo};
 

@@ -1,10 +1,10 @@
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::fmt;
 use std::sync::Arc;
 
-use super::States;
 use super::registration::Registration;
-use crate::{Job, JobError, Scheduler};
+use super::{States, StoreNeed};
+use crate::{Job, JobContext, JobError};
 
 /// What a [`Parameter`](super::Parameter) may know about its function, before any run.
 pub struct ParameterSetup<'a> {
@@ -12,13 +12,10 @@ pub struct ParameterSetup<'a> {
     pub(super) function: &'static Registration,
     problems: Vec<String>,
     /// The JSON that a job gives to the task. `None` at start.
-    #[cfg(feature = "tasks")]
     pub(super) payload: Option<Arc<str>>,
     /// The type in the function's `Payload`, once that has been prepared.
-    #[cfg(feature = "tasks")]
     pub(super) payload_type: Option<&'static str>,
-    #[cfg(feature = "store")]
-    pub(crate) store_need: crate::store::Need,
+    pub(crate) store_need: StoreNeed,
 }
 
 impl<'a> ParameterSetup<'a> {
@@ -27,12 +24,9 @@ impl<'a> ParameterSetup<'a> {
             states,
             function,
             problems: Vec::new(),
-            #[cfg(feature = "tasks")]
             payload: None,
-            #[cfg(feature = "tasks")]
             payload_type: None,
-            #[cfg(feature = "store")]
-            store_need: crate::store::Need::default(),
+            store_need: StoreNeed::default(),
         }
     }
 
@@ -48,7 +42,7 @@ impl<'a> ParameterSetup<'a> {
     ///
     /// There is none. The message says how to give it.
     pub fn state<T: ?Sized + Send + Sync + 'static>(&self) -> Result<Arc<T>, JobError> {
-        let fix = if TypeId::of::<T>() == TypeId::of::<Scheduler>() {
+        let fix = if JobContext::is_scheduler::<T>() {
             "take a `JobContext`, and call its `scheduler()`"
         } else {
             "give one to the builder's `.state(..)` or `.shared_state(..)`"

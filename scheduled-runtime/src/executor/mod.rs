@@ -1,168 +1,195 @@
-//! Runs every job, wherever it was due.
+//! Runs every attempt, wherever it was due.
 //!
-//! A worker takes one errand from the engine, does it outside the lock, and comes back for the next. With the system
-//! clock the workers are [`threads`]; with a simulated one, a tokio task is the only worker. They differ only in how
-//! they sleep.
+//! A worker takes a run or a deferred call from the [`Timetable`], does it outside the lock, and comes back for the
+//! next. With the system clock the workers are [`threads`]; with a simulated one, a tokio task is the only worker. They
+//! differ only in how they sleep.
 
-mod attempt;
+mod deferred;
+mod ending;
 #[cfg(feature = "metrics")]
 mod meters;
-mod reporting;
+mod reporter;
 mod running;
 mod simulated;
 mod task;
 mod threads;
 mod user_code;
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-pub(crate) use attempt::{Attempt, Ending, Order, Report, Stop};
-pub(crate) use reporting::{Drops, Observers};
-pub(crate) use task::Task;
+use tokio::runtime::Handle;
+
+pub(crate) use deferred::DeferredQueue;
+pub(crate) use ending::{Ending, Report};
+pub(crate) use reporter::{Drops, Observers, Reporter};
 use user_code::{catch, guard};
 
-use crate::Scheduler;
-use crate::engine::{Call, Engine, Now};
+use crate::Clock;
+use crate::clock::{Now, Tick};
+use crate::job::{Attempt, WeakLink};
 use crate::mutex::lock;
 
-pub(crate) struct Executor {
-    locked: Mutex<Locked>,
-    bells: threads::Bells,
+/// Decides what runs when. It lives behind the executor's one lock, and so must call no user code.
+pub(crate) trait Timetable: Sized + Send + 'static {
+    fn now(&mut self) -> Now;
+
+    /// The next attempt, if one can start now and no deferred call comes first. `ended` is what `finish` gave back.
+    fn next_run(&mut self, link: &WeakLink, ended: Option<Arc<Attempt>>, now: Now) -> Option<Arc<Attempt>>;
+
+    /// Takes note of how an attempt ended. It may give the attempt back, to be reused or dropped under this lock.
+    fn finish(&mut self, attempt: Arc<Attempt>, ending: Ending, now: Now) -> Option<Arc<Attempt>>;
+
+    /// When there will be work. `None` if only a call or the end of a run can change that.
+    fn next_wake(&self, now: Now) -> Option<Tick>;
+
+    /// How many runs and deferred calls could start now, if there were workers for them.
+    fn backlog(&self) -> usize;
+
+    fn deferred(&mut self) -> &mut DeferredQueue<Self>;
+
+    /// Whether the attempt's job still wants its run, so that a failure with retries left gets another attempt.
+    fn can_retry(&self, attempt: &Attempt) -> bool;
+
+    /// Begins the shutdown, or shortens the grace of one that has begun.
+    fn shut_down(&mut self, grace: Duration, now: Now);
+
+    fn is_stopped(&self) -> bool;
+}
+
+pub(crate) struct Executor<T: Timetable> {
+    locked: Mutex<Locked<T>>,
+    wakeups: threads::Wakeups,
     /// Wakes the worker under a simulated clock.
     simulated: Option<tokio::sync::Notify>,
-    pub(crate) runtime: tokio::runtime::Handle,
+    clock: Clock,
+    pub(crate) runtime: Handle,
+    pub(crate) reporter: Reporter,
 }
 
-struct Locked {
-    engine: Engine,
-    crew: threads::Crew,
+struct Locked<T> {
+    timetable: T,
+    workers: threads::Workers,
 }
 
-type Guard<'a> = MutexGuard<'a, Locked>;
+type Guard<'a, T> = MutexGuard<'a, Locked<T>>;
 
-impl Executor {
-    pub(crate) fn new(engine: Engine, runtime: tokio::runtime::Handle, is_simulated: bool) -> Self {
-        let locked = Mutex::new(Locked { engine, crew: threads::Crew::new() });
-        Self { locked, bells: threads::Bells::default(), simulated: is_simulated.then(Default::default), runtime }
+impl<T: Timetable> Executor<T> {
+    pub(crate) fn new(timetable: T, clock: Clock, runtime: Handle, reporter: Reporter) -> Self {
+        let locked = Mutex::new(Locked { timetable, workers: threads::Workers::new() });
+        let simulated = clock.is_simulated().then(Default::default);
+        Self { locked, wakeups: threads::Wakeups::default(), simulated, clock, runtime, reporter }
     }
 
-    #[inline]
-    fn lock(&self) -> Guard<'_> {
-        lock(&self.locked)
-    }
-
-    /// Makes sure that someone will be awake when the engine next has work.
-    #[inline]
-    fn watch(&self, locked: &mut Locked, now: Now) {
-        match &self.simulated {
-            Some(bell) => bell.notify_one(),
-            None => self.bells.watch(locked, now),
-        }
-    }
-}
-
-impl Scheduler {
-    pub(crate) fn start_workers(&self) -> std::io::Result<()> {
-        let executor = &self.0.executor;
-        if executor.simulated.is_some() {
-            executor.runtime.spawn(simulated::work(self.clone()));
+    pub(crate) fn start_workers(self: &Arc<Self>) -> std::io::Result<()> {
+        if self.simulated.is_some() {
+            self.runtime.spawn(simulated::work(self.clone()));
             return Ok(());
         }
         threads::start(self)
     }
 
-    /// Reads the engine, and changes nothing.
-    pub(crate) fn read_engine<R>(&self, read: impl FnOnce(&Engine) -> R) -> R {
-        read(&self.0.executor.lock().engine)
+    pub(crate) fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.lock().timetable)
     }
 
-    /// One turn of a long read. The lock is not fair, so it stands back while a worker has something to start.
-    pub(crate) fn scan_engine<R>(&self, read: impl FnOnce(&mut Engine) -> R) -> R {
-        let (result, is_due) = self.with_engine(|engine, now| (read(engine), engine.next_wake(now) == Some(now.tick)));
-        if is_due && self.0.executor.simulated.is_none() {
-            std::thread::sleep(std::time::Duration::from_micros(20));
+    /// One slice of a long job. The lock is not fair, so this stands back while a worker has something to start.
+    pub(crate) fn scan<R>(&self, slice: impl FnOnce(&mut T) -> R) -> R {
+        let (result, is_due) = self.update(|table, now| (slice(table), table.next_wake(now) == Some(now.tick)));
+        if is_due && self.simulated.is_none() {
+            std::thread::sleep(Duration::from_micros(20));
         }
         result
     }
 
-    /// Changes the engine from outside a worker's loop.
+    /// Changes the timetable from outside a worker's loop.
     #[inline]
-    pub(crate) fn with_engine<R>(&self, change: impl FnOnce(&mut Engine, Now) -> R) -> R {
-        let mut locked = self.0.executor.lock();
-        let earlier_calls = locked.engine.calls.len();
-        let now = locked.engine.now();
-        let result = change(&mut locked.engine, now);
-        let own = if locked.engine.calls.len() > earlier_calls {
-            take_own_calls(&mut locked.engine, earlier_calls)
+    pub(crate) fn update<R>(&self, change: impl FnOnce(&mut T, Now) -> R) -> R {
+        let mut locked = self.lock();
+        let timetable = &mut locked.timetable;
+        let earlier = timetable.deferred().len();
+        let now = timetable.now();
+        let result = change(timetable, now);
+        let own = if timetable.deferred().len() > earlier {
+            let is_stopped = timetable.is_stopped();
+            timetable.deferred().take_callers(earlier, is_stopped)
         } else {
             Vec::new()
         };
         self.unlock(locked, now);
-        for call in own {
-            self.make(call);
+        for deferred in own {
+            self.call(deferred.call);
         }
         result
     }
 
-    /// Does errands until there is none to do now.
+    /// Whether the caller is one of this executor's jobs, handlers or listeners.
+    pub(crate) fn is_called_from_inside(&self) -> bool {
+        user_code::is_inside(std::ptr::from_ref(self).addr())
+    }
+
+    /// Starts runs and makes deferred calls, until there are none left for now.
     #[inline]
-    fn work<'a>(&'a self, mut locked: Guard<'a>) -> (Guard<'a>, Now) {
-        let mut now = locked.engine.now();
+    fn work<'a>(self: &'a Arc<Self>, mut locked: Guard<'a, T>) -> (Guard<'a, T>, Now) {
+        let mut now = locked.timetable.now();
         let (mut reusable, mut task) = (None, None);
         loop {
-            let ended = if let Some(attempt) = locked.engine.next_run(self, reusable, now) {
-                self.leave_for_errand(locked, now);
-                self.inside(|| running::start(attempt, &mut task))
-            } else if let Some(call) = locked.engine.next_call() {
-                self.leave_for_errand(locked, now);
-                self.make(call);
+            let ended = if let Some(attempt) = locked.timetable.next_run(&self.reporter.link, reusable, now) {
+                self.unlock_to_work(locked, now);
+                self.inside(|| self.start(attempt, &mut task))
+            } else if let Some(deferred) = locked.timetable.deferred().pop() {
+                self.unlock_to_work(locked, now);
+                self.call(deferred.call);
                 None
             } else {
                 return (locked, now);
             };
-            locked = self.0.executor.lock();
-            now = locked.engine.now();
-            reusable = ended.and_then(|(attempt, ending)| locked.engine.finish(attempt, ending, now));
+            locked = self.lock();
+            now = locked.timetable.now();
+            reusable = ended.and_then(|(attempt, ending)| locked.timetable.finish(attempt, ending, now));
             if let Some(task) = task.take() {
-                locked.engine.hand_over(task, now);
+                locked.timetable.deferred().spawn_soon(task, now);
             }
         }
     }
 
-    pub(crate) fn deliver_notices(&self) {
-        while let Some(notices) = self.with_engine(|engine, _| engine.take_notices()) {
-            for notice in notices {
-                self.make(notice);
-            }
-        }
+    /// Ends an attempt from outside a worker's loop.
+    fn finish(&self, attempt: Arc<Attempt>, ending: Ending) {
+        self.update(|timetable, now| drop(timetable.finish(attempt, ending, now)));
     }
 
-    fn make(&self, call: Call) {
-        self.inside(|| guard("a destructor", || (call.call)(self)));
+    fn call(&self, call: impl FnOnce(&Self)) {
+        self.inside(|| guard("a destructor", || call(self)));
+    }
+
+    /// Does work that this executor's shutdown waits for.
+    #[inline]
+    fn inside<R>(&self, work: impl FnOnce() -> R) -> R {
+        user_code::inside(std::ptr::from_ref(self).addr(), work)
     }
 
     #[inline]
-    fn leave_for_errand(&self, mut locked: Guard<'_>, now: Now) {
-        locked.crew.errands += 1;
+    fn lock(&self) -> Guard<'_, T> {
+        lock(&self.locked)
+    }
+
+    #[inline]
+    fn unlock_to_work(&self, mut locked: Guard<'_, T>, now: Now) {
+        locked.workers.started += 1;
         self.unlock(locked, now);
     }
 
+    /// Also makes sure that a worker will be awake when there next is work.
     #[inline]
-    fn unlock(&self, mut locked: Guard<'_>, now: Now) {
-        self.0.executor.watch(&mut locked, now);
-        let spent = locked.engine.spent_code.take();
+    fn unlock(&self, mut locked: Guard<'_, T>, now: Now) {
+        match &self.simulated {
+            Some(worker) => worker.notify_one(),
+            None => self.wakeups.cover(&mut locked, now),
+        }
+        let spent = locked.timetable.deferred().spent_code.take();
         drop(locked);
         if spent.is_some() {
-            self.inside(|| guard("a destructor", || drop(spent)));
+            self.call(|_| drop(spent));
         }
     }
-}
-
-/// Once the engine has stopped there may be no worker left, so the caller makes all its calls.
-fn take_own_calls(engine: &mut Engine, earlier_calls: usize) -> Vec<Call> {
-    let is_stopped = engine.is_stopped();
-    let from = if is_stopped { 0 } else { earlier_calls };
-    let (own, others): (Vec<_>, Vec<_>) = engine.calls.drain(from..).partition(|call| call.by_caller || is_stopped);
-    engine.calls.extend(others);
-    own
 }

@@ -2,29 +2,29 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use crate::Scheduler;
+use super::{Executor, Timetable};
 
 /// tokio's timer reaches about two years ahead.
 const LONGEST_SLEEP: Duration = Duration::from_hours(365 * 24);
 
-pub(super) async fn work(scheduler: Scheduler) {
-    let executor = &scheduler.0.executor;
-    let Some(bell) = &executor.simulated else { return };
-    let mut steps = scheduler.clock().steps();
+pub(super) async fn work<T: Timetable>(executor: Arc<Executor<T>>) {
+    let Some(wakeup) = &executor.simulated else { return };
+    let mut steps = executor.clock.steps();
     loop {
         let wait = {
-            let (locked, now) = scheduler.work(executor.lock());
-            if locked.engine.is_stopped() {
+            let (locked, now) = executor.work(executor.lock());
+            if locked.timetable.is_stopped() {
                 return;
             }
-            locked.engine.next_wake(now).map(|tick| Duration::from_nanos(tick.saturating_sub(now.tick)))
+            locked.timetable.next_wake(now).map(|tick| Duration::from_nanos(tick.saturating_sub(now.tick)))
         };
-        let (mut rung, mut stepped) = (pin!(bell.notified()), pin!(steps.changed()));
+        let (mut notified, mut stepped) = (pin!(wakeup.notified()), pin!(steps.changed()));
         let woken = poll_fn(|cx| {
-            let is_woken = rung.as_mut().poll(cx).is_ready() || stepped.as_mut().poll(cx).is_ready();
+            let is_woken = notified.as_mut().poll(cx).is_ready() || stepped.as_mut().poll(cx).is_ready();
             if is_woken { Poll::Ready(()) } else { Poll::Pending }
         });
         match wait {

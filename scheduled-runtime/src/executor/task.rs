@@ -9,24 +9,29 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tracing::{Instrument, Span};
 
-use super::running::end;
-use super::{Attempt, Ending, catch, guard};
-use crate::job::BoxFuture;
+use super::{Ending, Executor, Timetable, catch, guard};
+use crate::job::Attempt;
+use crate::reply::BoxFuture;
 use crate::{JobError, RunResult};
 
-pub(crate) struct Task {
+pub(super) struct Task<T: Timetable> {
     future: BoxFuture<Result<(), JobError>>,
     span: Span,
-    attempt: Unfinished,
+    attempt: Unfinished<T>,
 }
 
-impl Task {
-    pub(super) fn new(attempt: Arc<Attempt>, future: BoxFuture<Result<(), JobError>>, span: Span) -> Self {
-        Self { future, span, attempt: Unfinished(Some(attempt)) }
+impl<T: Timetable> Task<T> {
+    pub(super) fn new(
+        executor: Arc<Executor<T>>,
+        attempt: Arc<Attempt>,
+        future: BoxFuture<Result<(), JobError>>,
+        span: Span,
+    ) -> Self {
+        Self { future, span, attempt: Unfinished { executor, attempt: Some(attempt) } }
     }
 
-    /// Several cross to the runtime as one. From outside it, each would wake a thread that then fights for the lock.
-    pub(crate) fn spawn_all(mut tasks: Vec<Self>, runtime: &Handle) {
+    /// Several are spawned from inside the runtime. From outside, each would wake a thread that then fights for the lock.
+    pub(super) fn spawn_all(mut tasks: Vec<Self>, runtime: &Handle) {
         if tasks.len() > 1 {
             runtime.spawn(async {
                 for task in tasks {
@@ -41,13 +46,14 @@ impl Task {
     fn drive(self) -> impl Future<Output = ()> {
         let Self { mut future, span, attempt: mut unfinished } = self;
         let rest = async move {
-            let Some(attempt) = &unfinished.0 else { return };
+            let Unfinished { executor, attempt: slot } = &mut unfinished;
+            let Some(attempt) = slot else { return };
             let returned = {
                 let mut stopped = pin!(attempt.stopped());
                 poll_fn(|cx| {
                     // Asked first, so that a job that awaits `cancelled()` gets this one poll to see it.
                     let is_stopped = stopped.as_mut().poll(cx).is_ready();
-                    match attempt.scheduler.inside(|| catch(|| future.as_mut().poll(cx))) {
+                    match executor.inside(|| catch(|| future.as_mut().poll(cx))) {
                         Ok(Poll::Ready(result)) => Poll::Ready(Ok(result)),
                         Ok(Poll::Pending) if is_stopped => Poll::Ready(Ok(Ok(()))),
                         Ok(Poll::Pending) => Poll::Pending,
@@ -56,32 +62,30 @@ impl Task {
                 })
                 .await
             };
-            let ending = attempt.scheduler.inside(|| {
+            let ending = executor.inside(|| {
                 guard("a job's destructor", || drop(future));
-                end(attempt, returned)
+                executor.end(attempt, returned)
             });
-            if let Some(attempt) = unfinished.0.take() {
-                hand_back(attempt, ending);
+            if let Some(attempt) = slot.take() {
+                executor.finish(attempt, ending);
             }
         };
         rest.instrument(span)
     }
 }
 
-/// Hands the attempt back if its task is dropped with the runtime, so that nobody waits for it for ever.
-struct Unfinished(Option<Arc<Attempt>>);
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        if let Some(attempt) = self.0.take() {
-            // Without the runtime no job could finish, and this one belongs in the report of what was cut off.
-            attempt.scheduler.shutdown_within(Duration::ZERO);
-            hand_back(attempt, Ending::plain(RunResult::Cancelled));
-        }
-    }
+/// Ends the attempt if its task is dropped with the runtime, so that nobody waits for it for ever.
+struct Unfinished<T: Timetable> {
+    executor: Arc<Executor<T>>,
+    attempt: Option<Arc<Attempt>>,
 }
 
-/// Ends an attempt from outside a worker's loop.
-pub(super) fn hand_back(attempt: Arc<Attempt>, ending: Ending) {
-    attempt.scheduler.clone().with_engine(|engine, now| drop(engine.finish(attempt, ending, now)));
+impl<T: Timetable> Drop for Unfinished<T> {
+    fn drop(&mut self) {
+        if let Some(attempt) = self.attempt.take() {
+            // Without the runtime no job could finish, and this one belongs in the report of what was cut off.
+            self.executor.update(|timetable, now| timetable.shut_down(Duration::ZERO, now));
+            self.executor.finish(attempt, Ending::plain(RunResult::Cancelled));
+        }
+    }
 }

@@ -3,30 +3,24 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
-use crate::Scheduler;
 use crate::log::must_see;
 
 thread_local! {
-    /// The address of the scheduler that this thread is working for.
+    /// The address of the executor that this thread is working for.
     static WORKS_FOR: Cell<usize> = const { Cell::new(0) };
 }
 
-impl Scheduler {
-    /// Does work that this scheduler's shutdown waits for.
-    #[inline]
-    pub(super) fn inside<R>(&self, work: impl FnOnce() -> R) -> R {
-        let outer = WORKS_FOR.replace(Arc::as_ptr(&self.0).addr());
-        let result = work();
-        WORKS_FOR.set(outer);
-        result
-    }
+#[inline]
+pub(super) fn inside<R>(executor: usize, work: impl FnOnce() -> R) -> R {
+    let outer = WORKS_FOR.replace(executor);
+    let result = work();
+    WORKS_FOR.set(outer);
+    result
+}
 
-    /// Whether the caller is one of this scheduler's jobs, handlers or listeners.
-    pub(crate) fn is_called_from_inside(&self) -> bool {
-        WORKS_FOR.get() == Arc::as_ptr(&self.0).addr()
-    }
+pub(super) fn is_inside(executor: usize) -> bool {
+    WORKS_FOR.get() == executor
 }
 
 /// A panic becomes its message.
@@ -41,7 +35,7 @@ fn describe_panic(panic: &(dyn Any + Send)) -> String {
     format!("panicked: {}", message.unwrap_or("(no message)"))
 }
 
-/// For code that no handler answers for. A panic is logged.
+/// For code whose panic no error handler would get. It is logged instead.
 pub(super) fn guard<R>(who: &str, call: impl FnOnce() -> R) -> Option<R> {
     catch(call).map_err(|panic| must_see!(ERROR, "{who} {panic}")).ok()
 }

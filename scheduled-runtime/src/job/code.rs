@@ -1,11 +1,11 @@
 //! A job's function, and the facts about the job that travel with each run.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
+use super::{JobId, StoredRun};
+use crate::reply::BoxFuture;
 use crate::{Failure, JobContext, JobError};
 
-pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 pub(crate) type Handler = dyn Fn(&Failure) + Send + Sync;
 
 /// What calling a job's function gives.
@@ -19,13 +19,14 @@ pub(crate) trait Function: Send + Sync {
     fn is_blocking(&self) -> bool;
 }
 
-/// One allocation holds the closure and the label.
+/// A job's function and its label, in one allocation.
 pub(crate) struct Code<F: ?Sized = dyn Function> {
     /// `None` for an unnamed closure, which a program may have a million of.
     pub(super) label: Option<Box<Label>>,
     pub(crate) function: F,
 }
 
+/// What a run needs to know of its job, without taking a lock.
 #[derive(Clone, Default)]
 pub(crate) struct Label {
     pub(crate) name: Option<Arc<str>>,
@@ -34,18 +35,37 @@ pub(crate) struct Label {
     pub(crate) group: Option<String>,
     pub(crate) on_error: Option<Arc<Handler>>,
     pub(crate) source: Source,
-    #[cfg(feature = "tasks")]
-    pub(crate) task: Option<crate::declare::TaskCall>,
+    pub(crate) task: Option<TaskCall>,
     /// Set for one run of a stored job.
-    #[cfg(feature = "store")]
-    pub(crate) ticket: Option<Arc<crate::cluster::Ticket>>,
+    pub(crate) stored: Option<Arc<dyn StoredRun>>,
+}
+
+/// The task that a job runs, and its argument. It is all that a store keeps of such a job's code.
+#[derive(Clone, Debug)]
+pub(crate) struct TaskCall {
+    pub(crate) name: Arc<str>,
+    /// JSON.
+    pub(crate) payload: Arc<str>,
+}
+
+impl TaskCall {
+    /// The payload of a job that was given none.
+    pub(crate) const NO_PAYLOAD: &str = "null";
+
+    pub(crate) fn new(name: &str, payload: Option<&str>) -> Self {
+        Self { name: name.into(), payload: payload.map_or(Self::NO_PAYLOAD, str::trim).into() }
+    }
 }
 
 impl Label {
-    /// What metrics count the job under.
+    /// The name that calls find the job by, even if it was given none.
+    pub(crate) fn name_or(&self, id: JobId) -> String {
+        self.name.as_deref().map_or_else(|| id.name(), str::to_owned)
+    }
+
+    /// The label value that metrics count the job under.
     #[cfg(feature = "metrics")]
     pub(crate) fn series(&self) -> &str {
-        #[cfg(feature = "tasks")]
         if let (Some(task), None) = (&self.task, &self.group) {
             return &task.name;
         }
@@ -73,10 +93,8 @@ static NO_LABEL: Label = Label {
     group: None,
     on_error: None,
     source: Source::Closure,
-    #[cfg(feature = "tasks")]
     task: None,
-    #[cfg(feature = "store")]
-    ticket: None,
+    stored: None,
 };
 
 impl Code {
@@ -99,7 +117,6 @@ impl Code {
         Arc::new(Code { label: None, function })
     }
 
-    #[cfg(feature = "store")]
     pub(crate) fn labelled(function: impl Function + 'static, label: Label) -> Arc<Self> {
         Arc::new(Code { label: Some(Box::new(label)), function })
     }

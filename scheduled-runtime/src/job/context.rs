@@ -3,9 +3,7 @@ use std::sync::Arc;
 
 use jiff::{Timestamp, ZonedDateTime};
 
-use crate::engine::Command;
-use crate::executor::Attempt;
-use crate::{JobHandle, Scheduler};
+use super::{Attempt, RunId};
 
 /// What a run knows about itself. It is cheap to clone.
 ///
@@ -36,7 +34,7 @@ impl JobContext {
     #[inline]
     #[must_use]
     pub fn scheduled_at(&self) -> Timestamp {
-        self.0.run.scheduled_at.timestamp()
+        self.0.plan.run.scheduled_at.timestamp()
     }
 
     /// The same on the clocks of the job's zone. Take a day or a month from this: a [`Timestamp`] prints in UTC.
@@ -44,7 +42,7 @@ impl JobContext {
     /// Where triggers have zones of their own, it is the first one's.
     #[must_use]
     pub fn scheduled_at_local(&self) -> ZonedDateTime {
-        let zone = self.0.zone.as_ref().unwrap_or(&self.0.scheduler.0.config.zone);
+        let zone = self.0.plan.zone.as_ref().unwrap_or(self.0.scheduler.zone());
         self.scheduled_at().to_zoned_datetime(zone.clone())
     }
 
@@ -58,30 +56,13 @@ impl JobContext {
     /// Which attempt this is, from 1.
     #[must_use]
     pub fn attempt(&self) -> u32 {
-        self.0.run.attempt
+        self.0.plan.run.attempt
     }
 
     /// Identifies the run. It stays the same across retries and takeovers, so it serves as an idempotency key.
     #[must_use]
     pub fn run_id(&self) -> RunId {
         self.0.run_id()
-    }
-
-    /// The scheduler that runs the job.
-    #[must_use]
-    pub fn scheduler(&self) -> &Scheduler {
-        &self.0.scheduler
-    }
-
-    /// A handle to this run's own job.
-    #[must_use]
-    pub fn handle(&self) -> JobHandle {
-        self.0.handle()
-    }
-
-    /// Ends the job's schedule. This run goes on.
-    pub fn end_schedule(&self) {
-        self.handle().tell(&Command::End);
     }
 
     /// Whether the run has timed out, or was cancelled, replaced, removed or cut off by shutdown.
@@ -106,24 +87,5 @@ impl fmt::Debug for JobContext {
             .field("scheduled_at", &self.scheduled_at())
             .field("attempt", &self.attempt())
             .finish()
-    }
-}
-
-/// Identifies one run of one job. It prints as the job's key and the run's number, such as `9f3c60d27be41a05-12`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct RunId {
-    pub(crate) job: u64,
-    pub(crate) number: u64,
-}
-
-impl fmt::Display for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}-{}", self.job, self.number)
-    }
-}
-
-impl fmt::Debug for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }

@@ -1,6 +1,8 @@
 use std::error::Error;
 use std::fmt;
 
+use crate::error::chain;
+
 type BoxError = Box<dyn Error + Send + Sync>;
 
 /// What a job fails with. Any error, `anyhow::Error` or text converts into it, so `?` works.
@@ -112,13 +114,8 @@ impl Error for Mark {
     }
 }
 
-fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    // Bounded, since nothing stops an error from naming itself as its source.
-    std::iter::successors(Some(error), |error| (*error).source()).take(64)
-}
-
 /// An error and its causes. Many errors repeat their cause in their own message, so that is left out.
-pub(crate) fn chain_text(error: &(dyn Error + 'static)) -> String {
+fn chain_text(error: &(dyn Error + 'static)) -> String {
     let causes = chain(error).skip(1).filter(|cause| !cause.is::<Mark>()).map(ToString::to_string);
     causes.fold(error.to_string(), |text, cause| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") })
 }

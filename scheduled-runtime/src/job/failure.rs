@@ -1,7 +1,7 @@
 use std::fmt;
 
-use crate::engine::Command;
-use crate::{JobContext, JobError, JobHandle};
+use super::JobLink;
+use crate::{JobContext, JobError};
 
 /// A failed attempt, as the error handler gets it. It displays as the error with its causes.
 ///
@@ -18,7 +18,7 @@ use crate::{JobContext, JobError, JobHandle};
 #[derive(Debug)]
 pub struct Failure {
     pub(crate) job: String,
-    pub(crate) handle: JobHandle,
+    pub(crate) link: JobLink,
     pub(crate) kind: FailureKind,
     pub(crate) error: JobError,
     pub(crate) will_retry: bool,
@@ -74,7 +74,7 @@ impl Failure {
 
     /// Pauses the job, before it can start another run or retry.
     pub fn pause_job(&self) {
-        self.handle.tell(&Command::Pause);
+        self.link.pause();
     }
 }
 
@@ -84,8 +84,5 @@ impl fmt::Display for Failure {
     }
 }
 
-impl std::error::Error for Failure {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(self.error.as_error())
-    }
-}
+/// Its text has the whole chain of causes, so it names no source here. [`Failure::source`] gives the error itself.
+impl std::error::Error for Failure {}

@@ -1,6 +1,6 @@
 //! A small value that a job keeps from one run to the next.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,19 +9,6 @@ use crate::mutex::lock;
 use crate::{JobContext, JobError};
 
 const MAX_KEPT_BYTES: usize = 64 * 1024;
-
-/// The JSON that an attempt has asked to keep.
-#[derive(Default)]
-pub(crate) struct Keeping(
-    /// Set at first use, so that a run that keeps nothing takes no lock.
-    OnceLock<Mutex<Option<Box<str>>>>,
-);
-
-impl Keeping {
-    pub(crate) fn get(&self) -> Option<Box<str>> {
-        lock(self.0.get()?).clone()
-    }
-}
 
 impl JobContext {
     /// The value that the job last [kept](Self::keep), or `None` if it has kept none.
@@ -42,7 +29,7 @@ impl JobContext {
     /// The value is no `T`.
     pub fn kept<T: DeserializeOwned>(&self) -> Result<Option<T>, JobError> {
         let read = |json: Box<str>| serde_json::from_str(&json);
-        let value = self.0.keeping.get().or_else(|| self.kept_by_earlier_run()).map(read).transpose();
+        let value = self.0.kept().or_else(|| self.kept_by_earlier_run()).map(read).transpose();
         let expected = std::any::type_name::<T>();
         value.map_err(|error| {
             JobError::permanent(format!("the kept value is no `{expected}`: {:.300}", error.to_string()))
@@ -65,15 +52,14 @@ impl JobContext {
                 "the value to keep is {size} bytes of JSON; the limit is {MAX_KEPT_BYTES}"
             )));
         }
-        *lock(self.0.keeping.0.get_or_init(Mutex::default)) = Some(json.into());
+        *lock(self.0.kept.get_or_init(Mutex::default)) = Some(json.into());
         Ok(())
     }
 
     fn kept_by_earlier_run(&self) -> Option<Box<str>> {
-        #[cfg(feature = "store")]
-        if let Some(ticket) = &self.0.code.label().ticket {
-            return ticket.kept.as_deref().filter(|json| !json.is_empty()).map(Into::into);
+        match &self.0.plan.code.label().stored {
+            Some(stored) => stored.kept().map(Into::into),
+            None => self.0.scheduler.kept(self.0.plan.id),
         }
-        self.scheduler().read_engine(|engine| engine.kept(self.0.id))
     }
 }

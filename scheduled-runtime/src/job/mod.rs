@@ -1,11 +1,22 @@
-//! A job as a value, and what its function sees and returns.
+//! The values that programs hold: a job, what its function sees and returns, and its status.
 
+mod attempt;
 mod code;
+mod command;
 mod context;
 mod error;
+mod event;
 mod failure;
+mod id;
 #[cfg(feature = "tasks")]
 mod kept;
+mod link;
+mod path;
+mod query;
+mod record;
+mod refusal;
+mod status;
+mod stored;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,15 +25,23 @@ use std::time::Duration;
 use jiff::Timestamp;
 use scheduled_core::spec::{self, Bound, Key, Options, Spec, Triggers};
 
-#[cfg(feature = "store")]
-pub(crate) use code::Label;
-pub(crate) use code::{BoxFuture, Code, Function, Handler, Source, Started};
-pub use context::{JobContext, RunId};
-pub(crate) use error::chain_text;
+pub(crate) use attempt::{Attempt, RunPlan, Stop};
+pub(crate) use code::{Code, Function, Handler, Label, Source, Started, TaskCall};
+pub(crate) use command::{Command, Target};
+pub use context::JobContext;
 pub use error::{JobError, Permanent};
+pub use event::JobEvent;
 pub use failure::{Failure, FailureKind};
-#[cfg(feature = "tasks")]
-pub(crate) use kept::Keeping;
+pub(crate) use id::JobId;
+pub use id::RunId;
+pub(crate) use link::{JobLink, WeakLink};
+pub(crate) use path::{find_path, last_segment, with_suggestion};
+pub(crate) use query::Summary;
+pub use query::{JobOrder, JobPage, JobQuery};
+pub use record::{RunRecord, RunResult};
+pub(crate) use refusal::{annotated_name, job_is_gone, name_taken, never_fires, never_runs, unknown_job};
+pub use status::{JobState, JobStatus};
+pub(crate) use stored::{StoredRun, StoredStatus};
 
 use crate::{Backoff, Calendar, Error, Misfire, Overlap, Scope, SpecError, Trigger, trigger};
 
@@ -68,7 +87,7 @@ pub enum IfExists {
     Keep,
 }
 
-/// A checked job.
+/// A job whose options have been checked.
 pub(crate) struct Checked {
     pub(crate) code: Arc<Code>,
     pub(crate) spec: Spec,

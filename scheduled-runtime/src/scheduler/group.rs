@@ -1,4 +1,4 @@
-use crate::engine::Command;
+use crate::job::Command;
 use crate::{Reply, Scheduler};
 
 /// The jobs that have one `group`. Each call applies to those there are now, and answers with how many that is.

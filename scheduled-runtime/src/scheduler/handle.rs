@@ -2,8 +2,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "store")]
 use crate::cluster::{Address, Node, Ticket};
-use crate::engine::{Command, JobId, Target};
-use crate::job::Code;
+use crate::job::{Command, JobId, Label, StoredRun, Target};
 use crate::{JobStatus, Reply, Schedule, Scheduler, Trigger};
 
 /// Controls one job. Dropping it stops nothing.
@@ -14,11 +13,14 @@ pub struct JobHandle {
     pub(super) scheduler: Scheduler,
     pub(super) id: JobId,
     pub(super) name: Option<Arc<str>>,
-    #[cfg(feature = "store")]
-    pub(super) ticket: Option<Arc<Ticket>>,
+    pub(super) stored: Option<Arc<dyn StoredRun>>,
 }
 
 impl JobHandle {
+    pub(crate) fn new(scheduler: Scheduler, id: JobId, label: &Label) -> Self {
+        Self { scheduler, id, name: label.name.clone(), stored: label.stored.clone() }
+    }
+
     /// The name that the [`Scheduler`]'s calls find the job by.
     #[must_use]
     pub fn name(&self) -> String {
@@ -30,7 +32,7 @@ impl JobHandle {
     /// For a stored job it commits in the background. A run that has the store's transaction and removes its own job
     /// goes on, and the removal commits with its end.
     pub fn cancel(&self) {
-        self.tell(&Command::Remove);
+        self.send(&Command::Remove);
     }
 
     /// See [`Scheduler::cancel_runs`].
@@ -72,7 +74,7 @@ impl JobHandle {
     pub fn status(&self) -> Reply<JobStatus> {
         #[cfg(feature = "store")]
         if let Some((node, ticket)) = self.in_store() {
-            return node.status(Address::Ticket(ticket.clone()));
+            return node.status(Address::Ticket(ticket));
         }
         self.scheduler.status_of(Target::Id(self.id))
     }
@@ -80,16 +82,16 @@ impl JobHandle {
     fn command(&self, command: &Command) -> Reply<()> {
         #[cfg(feature = "store")]
         if let Some((node, ticket)) = self.in_store() {
-            return node.command(Address::Ticket(ticket.clone()), command.clone());
+            return node.command(Address::Ticket(ticket), command.clone());
         }
         self.scheduler.command(Target::Id(self.id), command)
     }
 
-    /// For commands that can only be refused because the job is gone, which achieves their aim too.
-    pub(crate) fn tell(&self, command: &Command) {
+    /// A command with no reply. It can only be refused because the job is gone, which achieves its aim too.
+    pub(crate) fn send(&self, command: &Command) {
         #[cfg(feature = "store")]
         if let Some((node, ticket)) = self.in_store() {
-            return node.tell(ticket, command.clone());
+            return node.tell(&ticket, command.clone());
         }
         drop(self.command(command));
     }
@@ -98,22 +100,10 @@ impl JobHandle {
 #[cfg(feature = "store")]
 impl JobHandle {
     pub(crate) fn stored(scheduler: Scheduler, name: Arc<str>, ticket: Arc<Ticket>) -> Self {
-        Self { scheduler, id: JobId::STORED, name: Some(name), ticket: Some(ticket) }
+        Self { scheduler, id: JobId::STORED, name: Some(name), stored: Some(ticket) }
     }
 
-    fn in_store(&self) -> Option<(Node, &Arc<Ticket>)> {
-        self.ticket.as_ref().and_then(|ticket| Some((self.scheduler.node()?, ticket)))
-    }
-}
-
-impl Scheduler {
-    pub(crate) fn handle_of(&self, id: JobId, code: &Code) -> JobHandle {
-        JobHandle {
-            scheduler: self.clone(),
-            id,
-            name: code.label().name.clone(),
-            #[cfg(feature = "store")]
-            ticket: code.label().ticket.clone(),
-        }
+    fn in_store(&self) -> Option<(Node, Arc<Ticket>)> {
+        self.stored.as_ref().and_then(|stored| Some((self.scheduler.node()?, Ticket::of(stored))))
     }
 }

@@ -1,11 +1,9 @@
 //! The scheduler's public face.
 
-mod forecast;
 mod group;
 mod handle;
-mod listing;
 mod pool;
-mod preview;
+mod reading;
 mod shutdown;
 
 use std::fmt;
@@ -14,19 +12,18 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
-pub use forecast::{Forecast, ForecastMinute};
 pub use group::Group;
 pub use handle::JobHandle;
-pub use listing::{JobOrder, JobPage, JobQuery};
 pub use pool::Pool;
-pub use preview::Preview;
-pub use shutdown::{CutOffRun, Shutdown, ShutdownReport};
+pub use shutdown::Shutdown;
 
+use crate::clock::Now;
+use crate::config::Config;
 use crate::declare::{Declarations, Properties};
-use crate::engine::{Command, Config, Target};
-use crate::executor::{Executor, Observers};
-use crate::job::Checked;
-use crate::{Builder, Clock, Error, ErrorKind, Job, JobContext, JobError, JobStatus, Reply, Schedule, Scope, Trigger};
+use crate::executor::Executor;
+use crate::job::{Checked, Command, Target};
+use crate::memory::{Engine, ShutdownReport};
+use crate::{Builder, Clock, Error, Job, JobContext, JobError, JobStatus, Reply, Schedule, Scope, Trigger};
 
 /// A running scheduler. It is cheap to clone, and dropping it stops nothing.
 ///
@@ -51,8 +48,7 @@ pub struct Scheduler(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) config: Arc<Config>,
-    pub(crate) executor: Executor,
-    pub(crate) observers: Observers,
+    pub(crate) executor: Arc<Executor<Engine>>,
     pub(crate) declarations: Declarations,
     pub(crate) properties: Properties,
     pub(crate) grace: Duration,
@@ -91,7 +87,7 @@ impl Scheduler {
     /// A placeholder is malformed, or has neither a value nor a default.
     pub fn resolve_placeholders(&self, text: &str) -> Result<String, Error> {
         let filled = self.0.properties.fill(text).map(|filled| filled.text);
-        filled.map_err(|why| Error::new(ErrorKind::Invalid, format!("the text {why}")))
+        filled.map_err(|why| Error::invalid(format!("the text {why}")))
     }
 
     /// Runs an async closure on a trigger, as an unnamed job with default options.
@@ -208,7 +204,22 @@ impl Scheduler {
     /// Whether it is in standby.
     #[must_use]
     pub fn is_in_standby(&self) -> bool {
-        self.read_engine(crate::engine::Engine::is_in_standby)
+        self.read_engine(Engine::is_in_standby)
+    }
+
+    /// The tasks that jobs can name, in the order of their names.
+    #[cfg(feature = "tasks")]
+    pub fn tasks(&self) -> impl Iterator<Item = &crate::TaskInfo> {
+        self.0.declarations.tasks()
+    }
+
+    #[inline]
+    pub(crate) fn with_engine<R>(&self, change: impl FnOnce(&mut Engine, Now) -> R) -> R {
+        self.0.executor.update(change)
+    }
+
+    pub(crate) fn read_engine<R>(&self, read: impl FnOnce(&Engine) -> R) -> R {
+        self.0.executor.read(read)
     }
 
     pub(crate) fn command(&self, target: Target<'_>, command: &Command) -> Reply<()> {
@@ -232,7 +243,7 @@ impl Scheduler {
     }
 
     pub(crate) fn status_in_memory(&self, target: Target<'_>) -> Result<JobStatus, Error> {
-        self.with_engine(|engine, now| engine.status(target, now))
+        self.with_engine(|engine, now| engine.reader().status(target, now))
     }
 
     #[cfg(feature = "tasks")]
@@ -250,12 +261,18 @@ impl Scheduler {
     pub(crate) fn check(&self, job: Job) -> Result<Checked, Error> {
         #[cfg(feature = "tasks")]
         if job.code.label().task.is_some() {
-            return self.check_task_job(job);
+            let job = self.0.declarations.check_task_job(job)?;
+            if job.spec.options().scope == Some(Scope::Cluster) && !self.clock().is_simulated() && !self.has_store() {
+                return Err(Error::invalid("`Scope::Cluster` needs a store; start with `.start_with(store)`"));
+            }
+            #[cfg(feature = "store")]
+            self.check_place(&job)?;
+            return Ok(job);
         }
         let job = job.check()?;
         if job.spec.options().scope == Some(Scope::Cluster) {
             let why = "a closure cannot be stored, so it stays on its node; use a `#[task]` or an annotated job";
-            return Err(Error::new(ErrorKind::Invalid, why));
+            return Err(Error::invalid(why));
         }
         #[cfg(feature = "store")]
         if self.has_store() {
@@ -273,13 +290,7 @@ impl Scheduler {
             job.iter().try_for_each(|job| engine.admits(job, now))?;
             Ok::<_, Error>(engine.add(job.take().expect("the job is added once"), now))
         })?;
-        Ok(JobHandle {
-            scheduler: self.clone(),
-            id,
-            name,
-            #[cfg(feature = "store")]
-            ticket: None,
-        })
+        Ok(JobHandle { scheduler: self.clone(), id, name, stored: None })
     }
 
     pub(crate) fn add_all_in_memory(&self, mut jobs: Vec<Checked>) -> Result<(), Error> {

@@ -3,9 +3,10 @@ use std::sync::{Arc, Mutex};
 use scheduled_core::rules::Run;
 use tokio::sync::oneshot;
 
-use crate::engine::{Guest, PoolIndex};
+use crate::config::PoolIndex;
 use crate::executor::Report;
 use crate::job::{Code, Source};
+use crate::memory::ExternalRun;
 use crate::mutex::lock;
 use crate::{Error, ErrorKind, Reply, Scheduler};
 
@@ -72,11 +73,11 @@ impl Pool {
     /// The reply is an error if the pool's queue is full, the future panics, or shutdown comes first. A job that awaits
     /// a closure on its own pool holds one slot and needs a second.
     pub fn submit<T: Send + 'static>(&self, future: impl Future<Output = T> + Send + 'static) -> Reply<T> {
-        self.submit_as(future, |handed| {
+        self.submit_as(future, |submission| {
             Code::asynchronous(move |_| {
-                let handed = take(&handed);
+                let submission = take(&submission);
                 async move {
-                    let (future, result) = handed;
+                    let (future, result) = submission;
                     _ = result.send(future.await);
                     Ok(())
                 }
@@ -86,16 +87,16 @@ impl Pool {
 
     /// Like [`submit`](Self::submit), for sync code.
     pub fn submit_blocking<T: Send + 'static>(&self, closure: impl FnOnce() -> T + Send + 'static) -> Reply<T> {
-        self.submit_as(closure, |handed| {
+        self.submit_as(closure, |submission| {
             Code::blocking(move |_| {
-                let (closure, result) = take(&handed);
+                let (closure, result) = take(&submission);
                 _ = result.send(closure());
                 Ok(())
             })
         })
     }
 
-    fn submit_as<W, T: Send + 'static>(&self, work: W, code: impl FnOnce(Handed<W, T>) -> Arc<Code>) -> Reply<T> {
+    fn submit_as<W, T: Send + 'static>(&self, work: W, code: impl FnOnce(Submission<W, T>) -> Arc<Code>) -> Reply<T> {
         let (result, returned) = oneshot::channel();
         let (report, reported) = oneshot::channel::<Option<Report>>();
         let mut code = code(Mutex::new(Some((work, result))));
@@ -104,7 +105,7 @@ impl Pool {
         let queued = self.scheduler.with_engine(|engine, now| {
             engine.admits_closure(self.index)?;
             let (code, run, done) = (code.clone(), Run::first(now.wall), Box::new(|ended| _ = report.send(ended)));
-            let guest = Guest {
+            let external = ExternalRun {
                 code,
                 key: 0,
                 run,
@@ -115,7 +116,7 @@ impl Pool {
                 has_retry: false,
                 done,
             };
-            engine.invite(guest, now);
+            engine.enqueue(external, now);
             Ok(())
         });
         if let Err(error) = queued {
@@ -131,9 +132,9 @@ impl Pool {
     }
 }
 
-/// Work that runs once, in code that could be called again.
-type Handed<W, T> = Mutex<Option<(W, oneshot::Sender<T>)>>;
+/// The work and where its result goes. It is taken out to run, since a job's function is `Fn` and not `FnOnce`.
+type Submission<W, T> = Mutex<Option<(W, oneshot::Sender<T>)>>;
 
-fn take<W, T>(handed: &Handed<W, T>) -> (W, oneshot::Sender<T>) {
-    lock(handed).take().expect("a guest has one attempt")
+fn take<W, T>(submission: &Submission<W, T>) -> (W, oneshot::Sender<T>) {
+    lock(submission).take().expect("a submitted closure has one attempt")
 }

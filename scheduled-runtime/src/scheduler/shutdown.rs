@@ -4,29 +4,10 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use jiff::Timestamp;
-use scheduled_core::rules::Run;
-
-use crate::job::BoxFuture;
+use crate::executor::Timetable;
 use crate::log::must_see;
-use crate::{RunId, Scheduler};
-
-/// What became of the runs that were in progress when shutdown began.
-#[derive(Clone, Debug, Default)]
-pub struct ShutdownReport {
-    pub(crate) finished: usize,
-    pub(crate) cut_off: Vec<CutOffRun>,
-    pub(crate) not_started: usize,
-    pub(crate) duration: Duration,
-}
-
-/// A run that outlasted the grace period, or was waiting for a retry.
-#[derive(Clone, Debug)]
-pub struct CutOffRun {
-    job: String,
-    id: RunId,
-    scheduled_at: Timestamp,
-}
+use crate::reply::BoxFuture;
+use crate::{Scheduler, ShutdownReport};
 
 /// A shutdown that has begun: `.await` its report, or [`wait`](Self::wait) for it in sync code.
 pub struct Shutdown(BoxFuture<ShutdownReport>);
@@ -44,8 +25,8 @@ impl Scheduler {
     /// Like [`shutdown`](Self::shutdown), with this grace period. It can shorten that of an earlier call.
     #[expect(clippy::must_use_candidate, reason = "shutdown goes on without being awaited")]
     pub fn shutdown_within(&self, grace: Duration) -> Shutdown {
-        self.with_engine(|engine, now| engine.drain(grace, now));
-        Shutdown(if self.is_called_from_inside() {
+        self.with_engine(|engine, now| engine.shut_down(grace, now));
+        Shutdown(if self.0.executor.is_called_from_inside() {
             Box::pin(async { ShutdownReport::default() })
         } else {
             Box::pin(self.stopped())
@@ -165,74 +146,5 @@ impl Future for Shutdown {
 impl fmt::Debug for Shutdown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Shutdown").finish_non_exhaustive()
-    }
-}
-
-impl ShutdownReport {
-    /// Whether nothing was cut off or left unstarted.
-    #[must_use]
-    pub fn is_clean(&self) -> bool {
-        self.cut_off.is_empty() && self.not_started == 0
-    }
-
-    /// How many attempts ended within the grace period.
-    #[must_use]
-    pub fn finished(&self) -> usize {
-        self.finished
-    }
-
-    /// The runs that did not. An async one has been told to drop; a sync one goes on until it returns or the process
-    /// exits.
-    #[must_use]
-    pub fn cut_off(&self) -> &[CutOffRun] {
-        &self.cut_off
-    }
-
-    /// How many one-shots, `run_now` calls and submitted closures were due and still waiting, and so never ran.
-    #[must_use]
-    pub fn not_started(&self) -> usize {
-        self.not_started
-    }
-
-    /// How long the shutdown took.
-    #[must_use]
-    pub fn duration(&self) -> Duration {
-        self.duration
-    }
-}
-
-impl fmt::Display for ShutdownReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (seconds, finished, cut_off) = (self.duration.as_secs_f64(), self.finished, self.cut_off.len());
-        write!(f, "shut down in {seconds:.1} s: {finished} run(s) finished, {cut_off} cut off")?;
-        let names: Vec<&str> = self.cut_off.iter().take(20).map(CutOffRun::job).collect();
-        if !names.is_empty() {
-            write!(f, " ({})", names.join(", "))?;
-        }
-        if self.not_started == 0 { Ok(()) } else { write!(f, ", {} due and never started", self.not_started) }
-    }
-}
-
-impl CutOffRun {
-    pub(crate) fn new(job: String, id: RunId, run: &Run) -> Self {
-        Self { job, id, scheduled_at: run.scheduled_at.timestamp() }
-    }
-
-    /// The job's name.
-    #[must_use]
-    pub fn job(&self) -> &str {
-        &self.job
-    }
-
-    /// The run's id.
-    #[must_use]
-    pub fn run_id(&self) -> RunId {
-        self.id
-    }
-
-    /// The run's occurrence.
-    #[must_use]
-    pub fn scheduled_at(&self) -> Timestamp {
-        self.scheduled_at
     }
 }

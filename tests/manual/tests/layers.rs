@@ -32,6 +32,7 @@ const CRATES: &[(&str, Layout)] = &[
                 &["trigger"],
                 &["spec"],
                 &["rules"],
+                &["forecast", "preview", "queue"],
             ])
         },
     ),

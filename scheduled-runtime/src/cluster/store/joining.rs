@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{JobTransaction, Session, Store};
-use crate::engine::Target;
+use crate::job::Target;
 use crate::{Error, ErrorKind, Job, JobHandle, Scheduler};
 
 /// The scheduler's store, if it has one.

@@ -3,34 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Store, Transaction};
+use super::Transaction;
 use crate::cluster::ticket::Loan;
 use crate::cluster::{Ticket, lock};
+use crate::declare::{NOT_STORED, StoreCheck, StoreNeed};
 use crate::{JobContext, ParameterSetup};
-
-const NOT_STORED: &str = "only a stored job can take the store's transaction, so it needs both `scope = \"cluster\"` and `start_with(store)`";
-
-/// Says why a store will not do for a function's parameter.
-type StoreCheck = fn(&dyn Store) -> Result<(), String>;
-
-/// What a function's parameters ask of the place where its job lives.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Need(Option<StoreCheck>);
-
-impl Need {
-    pub(crate) fn is_some(self) -> bool {
-        self.0.is_some()
-    }
-
-    /// `store` is `None` for a job in memory.
-    pub(crate) fn check(self, store: Option<&dyn Store>) -> Result<(), String> {
-        self.0.map_or(Ok(()), |check| check(store.ok_or(NOT_STORED)?))
-    }
-}
 
 /// Has `start` and `add` refuse the function's jobs, unless they go into a store that passes `check`.
 pub fn require_store(setup: &mut ParameterSetup<'_>, check: StoreCheck) {
-    setup.store_need = Need(Some(check));
+    setup.store_need = StoreNeed(Some(check));
 }
 
 /// A promise that an attempt's completion commits in a transaction that its job is using.
@@ -46,7 +27,7 @@ impl JobTransaction {
     ///
     /// The job is not stored, or the attempt has a transaction already.
     pub fn begin(cx: &JobContext) -> super::Result<Self> {
-        let ticket = cx.0.code.label().ticket.clone().ok_or(NOT_STORED)?;
+        let ticket = cx.0.plan.code.label().stored.as_ref().map(Ticket::of).ok_or(NOT_STORED)?;
         match &mut *lock(&ticket.loan) {
             loan @ Loan::None => *loan = Loan::WithJob,
             _ => return Err("a run has one transaction, and this one has taken it already".into()),

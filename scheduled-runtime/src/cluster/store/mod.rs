@@ -17,7 +17,6 @@ pub use async_trait::async_trait;
 pub use super::store_failed;
 pub use super::threads::on_store_thread;
 pub use joining::{add_through, cannot_join, remove_through, store_of};
-pub(crate) use lending::Need;
 pub use lending::{EndedEarly, JobTransaction, require_store};
 pub use rows::{Change, Definition, FORMAT, Heartbeat, JobRow, Liveness, NodeRow, Progress, RunRow, Version, Write};
 pub use selection::{ForecastGroup, Handlers, Listed, Listing, Order, Retention, Selection};

@@ -4,10 +4,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use crate::declare::registration::Role;
+use crate::job::TaskCall;
 use crate::{JobContext, JobError, Parameter, ParameterSetup};
-
-/// What a job that was given no payload has.
-pub(super) const NO_PAYLOAD: &str = "null";
 
 /// The parameter through which a [`task`](crate::task) gets the value that its job was given.
 ///
@@ -42,7 +40,7 @@ impl<T: DeserializeOwned + Send> Parameter for Payload<T> {
         setup.payload_type = Some(type_name::<T>());
         match &setup.payload {
             Some(json) => read::<T>(json).map(|_| Arc::clone(json)),
-            None => Ok(NO_PAYLOAD.into()),
+            None => Ok(TaskCall::NO_PAYLOAD.into()),
         }
     }
 
@@ -55,7 +53,9 @@ fn read<T: DeserializeOwned>(json: &str) -> Result<T, JobError> {
     serde_json::from_str(json).map_err(|error| {
         let expected = type_name::<T>();
         JobError::permanent(match json {
-            NO_PAYLOAD => format!("it needs a payload of type `{expected}`; give the job one with `.payload(..)`"),
+            TaskCall::NO_PAYLOAD => {
+                format!("it needs a payload of type `{expected}`; give the job one with `.payload(..)`")
+            }
             // The cause quotes the payload, which may be long.
             _ => format!("the payload is no `{expected}`: {:.300}", error.to_string()),
         })

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::TaskCall;
-use super::payload::NO_PAYLOAD;
 use crate::declare::registration::{self, Registration, Role};
-use crate::declare::{Declarations, ParameterSetup};
-use crate::{Error, ErrorKind, Job, Scheduler};
+use crate::declare::{Declarations, ParameterSetup, StoreNeed};
+use crate::job::{Checked, TaskCall};
+use crate::{Error, Job};
 
-/// A [`task`](crate::task) that jobs can name, from [`Scheduler::tasks`].
+/// A [`task`](crate::task) that jobs can name, from [`Scheduler::tasks`](crate::Scheduler::tasks).
 #[derive(Clone, Debug)]
 pub struct TaskInfo {
     name: &'static str,
     payload_type: Option<&'static str>,
     function: &'static Registration,
-    #[cfg(feature = "store")]
-    pub(crate) store_need: crate::store::Need,
+    pub(crate) store_need: StoreNeed,
 }
 
 impl TaskInfo {
@@ -31,7 +29,6 @@ impl TaskInfo {
         Some(self.function.summary).filter(|summary| !summary.is_empty())
     }
 
-    #[cfg(feature = "store")]
     pub(crate) fn is_async(&self) -> bool {
         self.function.is_async
     }
@@ -49,7 +46,7 @@ pub(in crate::declare) struct Tasks(BTreeMap<&'static str, Result<TaskInfo, Vec<
 
 impl Tasks {
     /// Gives a job that has no description that of its task.
-    pub(super) fn described(&self, job: Job) -> Job {
+    fn described(&self, job: Job) -> Job {
         match job.code.label().task.as_ref().and_then(|call| self.0.get(&*call.name)) {
             Some(Ok(task)) => task.function.described(job),
             _ => job,
@@ -86,45 +83,39 @@ impl Declarations {
             if all_must_work {
                 problems.extend_from_slice(&faults);
             }
-            let task = TaskInfo {
-                name,
-                payload_type: setup.payload_type,
-                function,
-                #[cfg(feature = "store")]
-                store_need: setup.store_need,
-            };
+            let task = TaskInfo { name, payload_type: setup.payload_type, function, store_need: setup.store_need };
             self.tasks.0.insert(name, if faults.is_empty() { Ok(task) } else { Err(faults) });
         }
         !self.tasks.0.is_empty()
     }
 
-    #[cfg(feature = "store")]
     pub(crate) fn task(&self, name: &str) -> Option<&TaskInfo> {
         self.tasks.0.get(name)?.as_ref().ok()
     }
 
     /// The tasks that can run in this scheduler.
-    #[cfg(feature = "store")]
-    pub(crate) fn task_names(&self) -> Vec<String> {
-        self.tasks.0.values().flatten().map(|task| task.name.to_owned()).collect()
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = &TaskInfo> {
+        self.tasks.0.values().flatten()
+    }
+
+    /// Checks a job made by [`Job::task`], and gives it its task's function.
+    pub(crate) fn check_task_job(&self, job: Job) -> Result<Checked, Error> {
+        let mut job = self.tasks.described(job).check()?;
+        let label = std::mem::take(job.code.label_mut());
+        job.code = self.bind_task(label.task.as_ref().expect("the job names a task"))?.code;
+        *job.code.label_mut() = label;
+        Ok(job)
     }
 
     /// The task's function with this payload, as a job with no name, trigger or options.
     pub(crate) fn bind_task(&self, call: &TaskCall) -> Result<Job, Error> {
-        let task = self.tasks.find(&call.name).map_err(|message| Error::new(ErrorKind::Invalid, message))?;
-        let refuse = |why: &str| Error::new(ErrorKind::Invalid, format!("task {:?}: {why}", task.name));
-        if task.payload_type.is_none() && *call.payload != *NO_PAYLOAD {
+        let task = self.tasks.find(&call.name).map_err(Error::invalid)?;
+        let refuse = |why: &str| Error::invalid(format!("task {:?}: {why}", task.name));
+        if task.payload_type.is_none() && *call.payload != *TaskCall::NO_PAYLOAD {
             return Err(refuse("it takes no payload; leave it out, or give the function a `Payload` parameter"));
         }
         let mut setup = ParameterSetup::new(&self.states, task.function);
         setup.payload = Some(call.payload.clone());
         setup.bind().map_err(|problems| refuse(&problems.join("; ")))
-    }
-}
-
-impl Scheduler {
-    /// The tasks that jobs can name, in the order of their names.
-    pub fn tasks(&self) -> impl Iterator<Item = &TaskInfo> {
-        self.0.declarations.tasks.0.values().flatten()
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use scheduled_core::spec::Spec;
-
-use super::{Engine, JobId};
+use super::slots::Slots;
 use crate::clock::Tick;
+use crate::job::JobId;
 use crate::{RunRecord, RunResult};
 
 /// A job's dropped occurrences are logged at most this often.
@@ -15,42 +14,38 @@ const DROP_LOG_INTERVAL: Tick = 60_000_000_000;
 const MOST_UNFILED: usize = 2048;
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct History {
     /// Oldest first.
     pub(super) recent: VecDeque<RunRecord>,
     pub(super) last_error: Option<Arc<str>>,
     pub(super) is_failing: bool,
-    /// The spec that `reset` returns to, while another is in force.
-    pub(super) declared: Option<Spec>,
-    /// The value that the job keeps between runs, as JSON.
-    #[cfg(feature = "tasks")]
-    pub(super) kept: Option<Box<str>>,
     drops_logged_at: Option<Tick>,
 }
 
-impl Engine {
-    /// A journal is seldom in the processor's cache, so in a burst the next run does not wait for it.
+/// Records that are not in their jobs' histories yet, oldest first.
+///
+/// A history is seldom in the processor's cache, so in a burst the next run does not wait for it.
+#[derive(Default)]
+pub(super) struct UnfiledRecords(Vec<(JobId, RunRecord)>);
+
+impl UnfiledRecords {
+    /// Returns whether it is time to file them.
     #[inline]
-    pub(super) fn record(&mut self, id: JobId, record: RunRecord) {
-        self.unfiled.push((id, record));
-        if self.unfiled.len() == MOST_UNFILED {
-            self.file_records();
-        }
+    pub(super) fn push(&mut self, id: JobId, record: RunRecord) -> bool {
+        self.0.push((id, record));
+        self.0.len() == MOST_UNFILED
     }
 
-    /// Brings the journals up to date.
-    pub(super) fn file_records(&mut self) {
-        for (id, record) in self.unfiled.drain(..) {
-            if self.slots.holds(id)
-                && let Some(entry) = self.slots.job_mut(id.slot)
-            {
-                entry.journal.get_or_insert_default().record(record, self.config.history);
+    pub(super) fn file(&mut self, slots: &mut Slots, keep: usize) {
+        for (id, record) in self.0.drain(..) {
+            if let Some(entry) = slots.get_mut(id) {
+                entry.details_mut().history.record(record, keep);
             }
         }
     }
 }
 
-impl Journal {
+impl History {
     #[inline]
     fn record(&mut self, record: RunRecord, keep: usize) {
         match (&record.error, record.result) {

@@ -1,20 +1,23 @@
-//! Which slot is next. A slot moves from a coarse bucket, to the timers by instant, to its pool's queue by priority.
+//! Which job in memory starts next. Each job is known by its slot, which is a small number.
+//!
+//! As its time nears, a slot moves from a coarse bucket, to the timers by instant, to its pool's queue by priority.
 //!
 //! The buckets keep the timers few, so that adding a job costs the same however many wait for next month. The further
 //! ahead they are the wider they get, and just before one begins its slots are sorted into narrower ones.
 
+mod lists;
+
 use std::cmp::Reverse;
 use std::num::NonZero;
 
-use scheduled_core::Moment;
+use self::lists::{Link, Lists, Ring};
+use crate::Moment;
 
-use super::SlotIndex;
-use super::lists::{Link, Lists, Ring};
+pub type SlotIndex = u32;
+pub type PoolIndex = u16;
 
-pub(crate) type PoolIndex = u16;
-
-/// Stands for a pool in which what needs no slot waits. It is never full.
-pub(super) const NO_POOL: PoolIndex = 0;
+/// Where a job waits if its next step starts no run, and so needs no room in a pool. It is never full.
+pub const NO_POOL: PoolIndex = 0;
 
 /// Buckets are counted in steps of 2^34 ns, or about 17 s.
 const STEP_BITS: u32 = 34;
@@ -25,10 +28,10 @@ const SORTED_PER_TURN: usize = 128;
 
 /// When and where a slot waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
-    pub(super) at: Moment,
-    pub(super) priority: i32,
-    pub(super) pool: PoolIndex,
+pub struct Place {
+    pub at: Moment,
+    pub priority: i32,
+    pub pool: PoolIndex,
 }
 
 impl Place {
@@ -39,8 +42,8 @@ impl Place {
 }
 
 /// A [`Place`] and its bucket, flattened so that they fit in 16 bytes.
-#[derive(Clone, Copy, Default)]
-struct Filed {
+#[derive(Clone, Copy, Debug, Default)]
+struct Position {
     at: Option<Moment>,
     priority: i32,
     pool: PoolIndex,
@@ -48,7 +51,7 @@ struct Filed {
     width: Option<NonZero<u8>>,
 }
 
-impl Filed {
+impl Position {
     #[inline]
     fn place(self) -> Option<Place> {
         self.at.map(|at| Place { at, priority: self.priority, pool: self.pool })
@@ -67,14 +70,17 @@ fn step_of(instant: Moment) -> u64 {
     instant.nanos() >> STEP_BITS
 }
 
-pub(crate) struct Lane {
-    pub(crate) size: usize,
-    pub(crate) running: usize,
+/// A pool's size, its runs in progress, and the slots that are due in it.
+#[derive(Debug)]
+pub struct PoolQueue {
+    pub size: usize,
+    pub running: usize,
     due: Lists<(Reverse<i32>, Moment)>,
 }
 
-impl Lane {
-    pub(crate) fn waiting(&self) -> usize {
+impl PoolQueue {
+    #[must_use]
+    pub fn waiting(&self) -> usize {
         self.due.len()
     }
 
@@ -84,27 +90,29 @@ impl Lane {
     }
 }
 
-pub(super) struct Timetable {
+#[derive(Debug)]
+pub struct DueQueue {
     buckets: Lists<u64>,
     timers: Lists<Place>,
-    pub(super) lanes: Vec<Lane>,
-    filed: Vec<Filed>,
+    pub pools: Vec<PoolQueue>,
+    positions: Vec<Position>,
     links: Vec<Link>,
-    /// Places up to here are in their lanes.
+    /// Places up to this instant are in their pools' queues.
     horizon: Moment,
 }
 
-impl Timetable {
-    pub(super) fn new(sizes: impl Iterator<Item = usize>) -> Self {
-        let lanes = sizes.map(|size| Lane { size, running: 0, due: Lists::new() }).collect();
-        let (filed, links) = (Vec::new(), Vec::new());
-        Self { buckets: Lists::new(), timers: Lists::new(), lanes, filed, links, horizon: Moment::MIN }
+impl DueQueue {
+    /// The first size is that of [`NO_POOL`].
+    pub fn new(sizes: impl Iterator<Item = usize>) -> Self {
+        let pools = sizes.map(|size| PoolQueue { size, running: 0, due: Lists::new() }).collect();
+        let (positions, links) = (Vec::new(), Vec::new());
+        Self { buckets: Lists::new(), timers: Lists::new(), pools, positions, links, horizon: Moment::MIN }
     }
 
     /// Moves the slot, or takes it out.
     #[inline]
-    pub(super) fn set(&mut self, slot: SlotIndex, place: Option<Place>) {
-        let before = self.filed.get(slot as usize).and_then(|filed| filed.place());
+    pub fn set(&mut self, slot: SlotIndex, place: Option<Place>) {
+        let before = self.positions.get(slot as usize).and_then(|position| position.place());
         if before != place {
             if let Some(before) = before {
                 self.remove(slot, before);
@@ -117,49 +125,49 @@ impl Timetable {
 
     #[inline]
     fn insert(&mut self, slot: SlotIndex, place: Place, now: Moment) {
-        while self.filed.len() <= slot as usize {
-            self.filed.push(Filed::default());
+        while self.positions.len() <= slot as usize {
+            self.positions.push(Position::default());
             self.links.push(Link::default());
         }
         let Place { at, priority, pool } = place;
         // A bucket is at most a quarter as wide as it is far.
         let ahead = step_of(at).saturating_sub(step_of(now));
         let width = (2 * ahead / FAR_STEPS).checked_ilog2().and_then(|width| NonZero::new(width.try_into().ok()?));
-        let filed = Filed { at: Some(at), priority, pool, width };
-        self.filed[slot as usize] = filed;
+        let position = Position { at: Some(at), priority, pool, width };
+        self.positions[slot as usize] = position;
         let ring = Ring::of(slot, &mut self.links);
-        if let Some(bucket) = filed.bucket() {
+        if let Some(bucket) = position.bucket() {
             self.buckets.append(bucket, ring, &mut self.links);
         } else if at > self.horizon {
             self.timers.append(place, ring, &mut self.links);
         } else {
-            self.lanes[usize::from(pool)].due.append(place.rank(), ring, &mut self.links);
+            self.pools[usize::from(pool)].due.append(place.rank(), ring, &mut self.links);
         }
     }
 
     fn remove(&mut self, slot: SlotIndex, place: Place) {
-        if let Some(bucket) = std::mem::take(&mut self.filed[slot as usize]).bucket() {
+        if let Some(bucket) = std::mem::take(&mut self.positions[slot as usize]).bucket() {
             self.buckets.remove(bucket, slot, &mut self.links);
         } else if place.at > self.horizon {
             self.timers.remove(place, slot, &mut self.links);
         } else {
-            self.lanes[usize::from(place.pool)].due.remove(place.rank(), slot, &mut self.links);
+            self.pools[usize::from(place.pool)].due.remove(place.rank(), slot, &mut self.links);
         }
     }
 
-    /// Empties the timetable, so that it can be filled again after the clock has stepped. Gives each slot's old place.
-    pub(super) fn clear(&mut self, now: Moment) -> impl Iterator<Item = Option<Place>> + use<> {
+    /// Empties the queue, so that it can be filled again after the clock has stepped. Gives each slot's old place.
+    pub fn clear(&mut self, now: Moment) -> impl Iterator<Item = Option<Place>> + use<> {
         (self.buckets, self.timers, self.horizon) = (Lists::new(), Lists::new(), now);
-        for lane in &mut self.lanes {
-            lane.due = Lists::new();
+        for pool in &mut self.pools {
+            pool.due = Lists::new();
         }
         self.links.clear();
-        std::mem::take(&mut self.filed).into_iter().map(Filed::place).chain(std::iter::repeat(None))
+        std::mem::take(&mut self.positions).into_iter().map(Position::place).chain(std::iter::repeat(None))
     }
 
-    /// Moves what is due into the lanes.
+    /// Moves what is due into the pools' queues.
     #[inline]
-    pub(super) fn advance(&mut self, now: Moment) {
+    pub fn advance(&mut self, now: Moment) {
         if self.next_timer(Moment::MIN).is_some_and(|at| at <= now) {
             self.release(now);
         }
@@ -171,12 +179,12 @@ impl Timetable {
         while self.timers.first_key().is_some_and(|place| place.at <= now)
             && let Some((place, ring)) = self.timers.pop_ring()
         {
-            self.lanes[usize::from(place.pool)].due.append(place.rank(), ring, &mut self.links);
+            self.pools[usize::from(place.pool)].due.append(place.rank(), ring, &mut self.links);
         }
     }
 
     /// Sorts a little of the next bucket, so that all of it is done by when it begins. Returns whether there is more.
-    pub(super) fn prepare(&mut self) -> bool {
+    pub fn prepare(&mut self) -> bool {
         (0..SORTED_PER_TURN).all(|_| self.sort_one(step_of(self.horizon) + 1, self.horizon))
     }
 
@@ -185,7 +193,7 @@ impl Timetable {
         let has_begun = self.buckets.first_key().is_some_and(|bucket| bucket <= step);
         if has_begun
             && let Some(slot) = self.buckets.pop(&mut self.links)
-            && let Some(place) = self.filed[slot as usize].place()
+            && let Some(place) = self.positions[slot as usize].place()
         {
             self.insert(slot, place, now);
         }
@@ -194,28 +202,31 @@ impl Timetable {
 
     /// Takes out a slot that is due and whose pool has room. Between pools, the one that has waited longest goes.
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<(SlotIndex, PoolIndex)> {
-        let open = self.lanes.iter_mut().filter(|lane| lane.can_start());
-        let since = |lane: &Lane| lane.due.first_key().map(|(_, at)| at);
+    pub fn pop(&mut self) -> Option<(SlotIndex, PoolIndex)> {
+        let open = self.pools.iter_mut().filter(|pool| pool.can_start());
+        let since = |pool: &PoolQueue| pool.due.first_key().map(|(_, at)| at);
         let slot = open.reduce(|a, b| if since(b) < since(a) { b } else { a })?.due.pop(&mut self.links)?;
-        let filed = &mut self.filed[slot as usize];
-        filed.at = None;
-        Some((slot, filed.pool))
+        let position = &mut self.positions[slot as usize];
+        position.at = None;
+        Some((slot, position.pool))
     }
 
     /// The slots that are due, and wait for room.
-    pub(super) fn waiting(&self) -> Vec<SlotIndex> {
-        self.lanes.iter().flat_map(|lane| lane.due.slots(&self.links)).collect()
+    #[must_use]
+    pub fn waiting(&self) -> Vec<SlotIndex> {
+        self.pools.iter().flat_map(|pool| pool.due.slots(&self.links)).collect()
     }
 
     #[inline]
-    pub(super) fn can_start(&self) -> bool {
-        self.lanes.iter().any(Lane::can_start)
+    #[must_use]
+    pub fn can_start(&self) -> bool {
+        self.pools.iter().any(PoolQueue::can_start)
     }
 
     /// When a slot falls due, or a bucket is to be prepared, which is not before `sort_from`.
     #[inline]
-    pub(super) fn next_timer(&self, sort_from: Moment) -> Option<Moment> {
+    #[must_use]
+    pub fn next_timer(&self, sort_from: Moment) -> Option<Moment> {
         let bucket =
             self.buckets.first_key().map(|bucket| Moment::from_nanos((bucket - 1) << STEP_BITS).max(sort_from));
         match (self.timers.first_key(), bucket) {

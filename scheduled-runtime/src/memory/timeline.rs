@@ -1,36 +1,15 @@
 //! One time for the engine: the monotonic clock, plus an offset that follows the wall clock's steps.
 
-use std::time::Duration;
-
 use jiff::SignedDuration;
 use scheduled_core::Moment;
 
 use crate::Clock;
-use crate::clock::{Tick, ticks};
+use crate::clock::{Now, Tick};
 
 /// Within a burst of runs, the wall clock is read no more often than this.
 const RECHECK: Tick = 100_000;
 /// How far the engine's time may lag the wall clock. It is never ahead, so nothing starts early.
 const TOLERANCE: i64 = 200_000;
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Now {
-    pub(crate) tick: Tick,
-    pub(crate) wall: Moment,
-}
-
-impl Now {
-    #[inline]
-    pub(super) fn tick_after(self, wait: Option<Duration>) -> Option<Tick> {
-        wait.map(|wait| self.tick.saturating_add(ticks(wait)))
-    }
-
-    /// The tick at which the wall clock will show `instant`, or this one if it has.
-    #[inline]
-    pub(crate) fn tick_at(self, instant: Moment) -> Tick {
-        self.tick.saturating_add(instant.nanos().saturating_sub(self.wall.nanos()))
-    }
-}
 
 pub(super) struct Timeline {
     /// Wall nanoseconds minus ticks, wrapping.

@@ -6,13 +6,14 @@ use std::collections::btree_map::Entry;
 use super::SlotIndex;
 
 /// A slot's neighbours in its ring. A slot is in at most one ring, so all [`Lists`] share one table of these.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Link {
     previous: SlotIndex,
     next: SlotIndex,
 }
 
-#[derive(Clone, Copy)]
+/// A circular, doubly linked list of slots.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Ring {
     head: SlotIndex,
     len: u32,
@@ -49,6 +50,7 @@ impl Ring {
     }
 }
 
+#[derive(Debug)]
 pub(super) struct Lists<K> {
     /// Kept out of the tree, since every run looks at it.
     first: Option<(K, Ring)>,

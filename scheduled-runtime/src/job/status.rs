@@ -9,8 +9,9 @@ use scheduled_core::Moment;
 use scheduled_core::rules::{Env, State};
 use scheduled_core::spec::Spec;
 
-use crate::job::Source;
-use crate::{FailureKind, RunId, Schedule, Scope};
+use super::{Source, StoredStatus, TaskCall, never_fires};
+use crate::config::DEFAULT_POOL;
+use crate::{Error, Preview, RunRecord, Schedule, Scope};
 
 /// A job as it was at one instant.
 #[derive(Clone, Debug)]
@@ -28,10 +29,8 @@ pub struct JobStatus {
     pub(crate) last_error: Option<Arc<str>>,
     /// Newest first.
     pub(crate) recent: Vec<RunRecord>,
-    #[cfg(feature = "tasks")]
-    pub(crate) task: Option<crate::declare::TaskCall>,
-    #[cfg(feature = "store")]
-    pub(crate) stored: Option<Box<crate::cluster::StoredStatus>>,
+    pub(crate) task: Option<TaskCall>,
+    pub(crate) stored: Option<Box<StoredStatus>>,
 }
 
 /// What a job is doing. Where several apply, it is the first of them.
@@ -80,11 +79,8 @@ impl JobStatus {
     /// Its `description`, or the first paragraph of its function's doc comment.
     #[must_use]
     pub fn description(&self) -> Option<&str> {
-        #[cfg(feature = "store")]
-        if let Some(description) = self.stored.as_ref().and_then(|stored| stored.task_description.as_deref()) {
-            return Some(description);
-        }
-        self.spec.options().description.as_deref()
+        let of_task = self.stored.as_ref().and_then(|stored| stored.task_description.as_deref());
+        of_task.or(self.spec.options().description.as_deref())
     }
 
     /// Its group.
@@ -96,17 +92,13 @@ impl JobStatus {
     /// The pool that it runs on.
     #[must_use]
     pub fn pool(&self) -> &str {
-        self.spec.options().pool.as_deref().unwrap_or(crate::engine::DEFAULT_POOL)
+        self.spec.options().pool.as_deref().unwrap_or(DEFAULT_POOL)
     }
 
     /// Whether it runs in every process or once in the cluster.
     #[must_use]
     pub fn scope(&self) -> Scope {
-        #[cfg(feature = "store")]
-        if self.stored.is_some() {
-            return Scope::Cluster;
-        }
-        self.spec.options().scope.unwrap_or(Scope::Node)
+        if self.stored.is_some() { Scope::Cluster } else { self.spec.options().scope.unwrap_or(Scope::Node) }
     }
 
     /// Whether it was declared with `#[scheduled]`.
@@ -177,10 +169,34 @@ impl JobStatus {
 
     /// Its coming occurrences, as far as they can be known, with every run taken to be instant.
     pub fn upcoming(&self) -> impl Iterator<Item = Timestamp> {
-        let (spec, now, zone) = (&self.spec, self.now, &self.default_zone);
-        self.rules
-            .upcoming(Env { spec, now, zone, misfire_threshold: Duration::MAX, seed: self.key })
-            .map(Moment::timestamp)
+        self.rules.upcoming(self.env()).map(Moment::timestamp)
+    }
+
+    /// The start of each coming minute in which it has an occurrence. Unlike [`upcoming`](Self::upcoming), this is as
+    /// quick for a job that fires every millisecond as for one that fires every minute.
+    pub fn upcoming_minutes(&self) -> impl Iterator<Item = Timestamp> {
+        self.rules.upcoming_minutes(self.env()).map(Moment::timestamp)
+    }
+
+    /// What the job would do if it were given these triggers, within its own bounds and calendar. A paused job is taken
+    /// to be resumed.
+    ///
+    /// # Errors
+    ///
+    /// [`reschedule`](crate::Scheduler::reschedule) would refuse the triggers.
+    pub fn preview(&self, triggers: impl IntoIterator<Item = Schedule>) -> Result<Preview, Error> {
+        let spec = self.spec.with_triggers(triggers.into_iter().collect())?;
+        Preview::of_rescheduled_job(&self.rules, &Env { spec: &spec, ..self.env() }).ok_or_else(never_fires)
+    }
+
+    fn env(&self) -> Env<'_> {
+        Env {
+            spec: &self.spec,
+            now: self.now,
+            zone: &self.default_zone,
+            misfire_threshold: Duration::MAX,
+            seed: self.key,
+        }
     }
 
     /// When its latest run started.
@@ -232,82 +248,17 @@ impl JobStatus {
     }
 }
 
-/// One attempt that has ended.
-#[derive(Clone, Debug)]
-pub struct RunRecord {
-    pub(crate) id: RunId,
-    pub(crate) scheduled_at: Moment,
-    pub(crate) started_at: Moment,
-    pub(crate) nanos: u64,
-    pub(crate) attempt: u32,
-    pub(crate) result: RunResult,
-    pub(crate) error: Option<Arc<str>>,
-    #[cfg(feature = "store")]
-    pub(crate) node: Option<Arc<String>>,
-}
-
-/// How an attempt ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RunResult {
-    /// It returned without an error.
-    Succeeded,
-    /// It failed, in this way.
-    Failed(FailureKind),
-    /// It was cancelled, replaced, removed or cut off by shutdown.
-    Cancelled,
-    /// [`skip_if`](crate::Builder::skip_if) declined it, so it never started.
-    Skipped,
-    /// A stored job's attempt ended with its node, its node's lease or shutdown's grace. The run got another.
-    CutOff,
-}
-
-impl RunRecord {
-    /// The run that it was an attempt of.
+#[cfg(feature = "tasks")]
+impl JobStatus {
+    /// The name of the [`task`](crate::task) that it runs, if it runs one.
     #[must_use]
-    pub fn run_id(&self) -> RunId {
-        self.id
+    pub fn task(&self) -> Option<&str> {
+        Some(&self.task.as_ref()?.name)
     }
 
-    /// Which attempt it was, from 1.
+    /// Its task's payload as JSON, if it has one. A listing does not read the payloads of stored jobs.
     #[must_use]
-    pub fn attempt(&self) -> u32 {
-        self.attempt
-    }
-
-    /// The run's occurrence.
-    #[must_use]
-    pub fn scheduled_at(&self) -> Timestamp {
-        self.scheduled_at.timestamp()
-    }
-
-    /// When it started.
-    #[must_use]
-    pub fn started_at(&self) -> Timestamp {
-        self.started_at.timestamp()
-    }
-
-    /// How long after its occurrence it started. That includes jitter and, for a retry, the earlier attempts.
-    #[must_use]
-    pub fn lateness(&self) -> Duration {
-        self.started_at.since(self.scheduled_at)
-    }
-
-    /// How long it took.
-    #[must_use]
-    pub fn duration(&self) -> Duration {
-        Duration::from_nanos(self.nanos)
-    }
-
-    /// How it ended.
-    #[must_use]
-    pub fn result(&self) -> RunResult {
-        self.result
-    }
-
-    /// The text of its failure, cut to 4 KiB.
-    #[must_use]
-    pub fn error(&self) -> Option<&str> {
-        self.error.as_deref()
+    pub fn payload(&self) -> Option<&str> {
+        Some(&*self.task.as_ref()?.payload).filter(|json| *json != TaskCall::NO_PAYLOAD)
     }
 }

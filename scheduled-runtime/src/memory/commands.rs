@@ -2,52 +2,18 @@
 
 use std::collections::HashSet;
 
+use scheduled_core::queue::SlotIndex;
 use scheduled_core::rules::{Event, State};
 use scheduled_core::spec::Triggers;
 
-use super::directory::unknown_job;
-use super::jobs::Entry;
-use super::slots::Tenant;
-use super::{Engine, JobId, Now, SlotIndex};
-use crate::job::{Checked, Source};
-use crate::{Error, ErrorKind, IfExists};
-
-/// Which job a call is for.
-#[derive(Clone, Copy)]
-pub(crate) enum Target<'a> {
-    Name(&'a str),
-    Id(JobId),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Command {
-    Pause,
-    Resume,
-    RunNow,
-    Cancel,
-    End,
-    Remove,
-    Reschedule(Triggers),
-    Reset,
-}
+use super::Engine;
+use super::entry::Entry;
+use super::slots::SlotOwner;
+use crate::clock::Now;
+use crate::job::{Checked, Command, JobId, Source, Target, annotated_name, name_taken, never_fires, never_runs};
+use crate::{Error, IfExists};
 
 impl Engine {
-    pub(super) fn find(&self, target: Target<'_>) -> Result<SlotIndex, Error> {
-        let id = match target {
-            Target::Id(id) => id,
-            Target::Name(name) => match JobId::from_name(name) {
-                Some(id) => id,
-                None => return self.directory.find(name),
-            },
-        };
-        let answers_to_it = |job: &Entry| matches!(target, Target::Id(_)) || job.code.label().name.is_none();
-        let exists = self.slots.holds(id) && self.slots.job(id.slot).is_some_and(answers_to_it);
-        exists.then_some(id.slot).ok_or_else(|| match target {
-            Target::Name(name) => unknown_job(name),
-            Target::Id(_) => job_is_gone(),
-        })
-    }
-
     /// Whether [`add`](Self::add) may be called with this job.
     #[inline]
     pub(crate) fn admits(&self, job: &Checked, now: Now) -> Result<(), Error> {
@@ -60,7 +26,7 @@ impl Engine {
         }
         let Some(name) = &label.name else { return Ok(()) };
         if JobId::from_name(name).is_some() {
-            return Err(Error::new(ErrorKind::Invalid, format!("names like {name:?} are kept for unnamed jobs")));
+            return Err(Error::invalid(format!("names like {name:?} are kept for unnamed jobs")));
         }
         let Some(existing) = self.directory.exact(name).and_then(|slot| self.slots.job(slot)) else { return Ok(()) };
         match job.if_exists {
@@ -92,16 +58,16 @@ impl Engine {
         }
         let id = if let Some((slot, old)) = taken.and_then(|slot| Some((slot, self.slots.job_mut(slot)?))) {
             if if_exists == IfExists::Keep {
-                self.discard((code, spec));
+                self.deferred.discard((code, spec));
                 return self.slots.id(slot);
             }
             old.pool = pool;
-            let declared = old.journal.as_mut().and_then(|journal| journal.declared.take());
+            let declared = old.take_declared();
             let replaced = (std::mem::replace(&mut old.code, code), std::mem::replace(&mut old.spec, spec), declared);
-            self.discard(replaced);
+            self.deferred.discard(replaced);
             self.slots.id(slot)
         } else {
-            let id = self.slots.insert(|| Tenant::Job(Entry::new(code, spec, pool)));
+            let id = self.slots.insert(|| SlotOwner::Job(Entry::new(code, spec, pool)));
             if let Some(name) = &name {
                 self.directory.insert(name, id.slot, is_annotated);
             }
@@ -116,7 +82,7 @@ impl Engine {
     }
 
     pub(crate) fn command(&mut self, target: Target<'_>, command: &Command, now: Now) -> Result<(), Error> {
-        let slot = self.find(target)?;
+        let slot = self.slots.find(target, &self.directory)?.slot;
         let event = match command {
             Command::Pause => Event::Pause,
             Command::Resume => self.check_running().map(|()| Event::Resume)?,
@@ -136,10 +102,9 @@ impl Engine {
 
     /// Returns how many jobs the group has.
     pub(crate) fn command_group(&mut self, group: &str, command: &Command, now: Now) -> Result<usize, Error> {
-        let is_member = |slot: &SlotIndex| {
-            self.slots.job(*slot).is_some_and(|entry| entry.spec.options().group.as_deref() == Some(group))
-        };
-        let members: Vec<JobId> = (0..self.slots.end()).filter(is_member).map(|slot| self.slots.id(slot)).collect();
+        let is_member = |entry: &Entry| entry.spec.options().group.as_deref() == Some(group);
+        let jobs = self.slots.jobs(0..self.slots.end());
+        let members: Vec<JobId> = jobs.filter_map(|(id, entry)| is_member(entry).then_some(id)).collect();
         for id in &members {
             // A job that this call finishes may push another member out of the list of finished jobs.
             if self.slots.holds(*id) {
@@ -160,16 +125,16 @@ impl Engine {
                 return Err(never_fires());
             }
             let replaced = std::mem::replace(&mut entry.spec, spec);
-            entry.journal.get_or_insert_default().declared.get_or_insert_with(|| replaced.clone());
+            entry.details_mut().declared.get_or_insert_with(|| replaced.clone());
             replaced
         } else {
-            let Some(declared) = entry.journal.as_mut().and_then(|journal| journal.declared.take()) else {
+            let Some(declared) = entry.take_declared() else {
                 return Ok(());
             };
             std::mem::replace(&mut entry.spec, declared)
         };
         if replaced.triggers().iter().any(crate::Schedule::is_custom) {
-            self.discard(replaced);
+            self.deferred.discard(replaced);
         }
         self.step(slot, Event::Rescheduled, now);
         self.announce(id);
@@ -187,9 +152,9 @@ impl Engine {
             return;
         }
         if self.is_in_standby() {
-            // Behind a full pool, a job that fell due has not come up to be held.
-            self.timetable.advance(now.wall);
-            for slot in self.timetable.waiting() {
+            // A job that fell due behind a full pool has not been stepped, and so is not held yet.
+            self.queue.advance(now.wall);
+            for slot in self.queue.waiting() {
                 self.hold_if_in_standby(slot, now);
             }
         }
@@ -212,27 +177,4 @@ impl Engine {
             self.step(slot, Event::Hold, now);
         }
     }
-}
-
-pub(crate) fn job_is_gone() -> Error {
-    Error::new(ErrorKind::UnknownJob, "the job has ended or was removed")
-}
-
-pub(crate) fn never_runs() -> Error {
-    let why = "its last occurrence has passed, or its bounds and calendar leave none";
-    Error::new(ErrorKind::Invalid, format!("the job would never run: {why}"))
-}
-
-pub(crate) fn never_fires() -> Error {
-    let why = "its last occurrence has passed, or the job's `repeat`, bounds and calendar leave none";
-    Error::new(ErrorKind::Invalid, format!("the new schedule would never fire: {why}"))
-}
-
-pub(crate) fn name_taken(name: &str) -> Error {
-    let fix = "use another name, or `.if_exists(IfExists::Replace)` or `.if_exists(IfExists::Keep)`";
-    Error::new(ErrorKind::NameTaken, format!("a job is named {name:?} already; {fix}"))
-}
-
-pub(crate) fn annotated_name(name: &str) -> Error {
-    Error::new(ErrorKind::NameTaken, format!("an annotated job is named {name:?}; use another name"))
 }

@@ -1,56 +1,28 @@
-//! Where jobs and guests live.
+//! The table that holds jobs and external runs, and their attempts in progress.
 
 use std::num::NonZero;
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
-use super::guest::Guest;
-use super::jobs::Entry;
-use crate::executor::Attempt;
+use scheduled_core::queue::SlotIndex;
 
-pub(crate) type SlotIndex = u32;
-
-/// Names one tenant of a slot, and none that comes after it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct JobId {
-    generation: u32,
-    pub(super) slot: SlotIndex,
-}
-
-const UNNAMED: &str = "unnamed#";
-
-impl JobId {
-    /// Stands for any job in the store, which has no slot.
-    #[cfg(feature = "store")]
-    pub(crate) const STORED: Self = Self { generation: u32::MAX, slot: SlotIndex::MAX };
-
-    #[inline]
-    pub(crate) fn number(self) -> u64 {
-        u64::from(self.generation) << 32 | u64::from(self.slot)
-    }
-
-    /// The name of a job that was given none.
-    pub(crate) fn name(self) -> String {
-        format!("{UNNAMED}{}", self.number())
-    }
-
-    pub(super) fn from_name(name: &str) -> Option<Self> {
-        let number: u64 = name.strip_prefix(UNNAMED)?.parse().ok()?;
-        Some(Self { generation: (number >> 32).try_into().ok()?, slot: (number & 0xffff_ffff).try_into().ok()? })
-    }
-}
+use super::ExternalRun;
+use super::directory::Directory;
+use super::entry::Entry;
+use crate::Error;
+use crate::job::{Attempt, JobId, Target, job_is_gone, unknown_job};
 
 pub(super) struct Slot {
     generation: u32,
     /// Which list holds its attempts in progress, counted from 1. The slot is not given up while there is one.
     attempts: Option<NonZero<u32>>,
-    pub(super) tenant: Tenant,
+    pub(super) owner: SlotOwner,
 }
 
-pub(super) enum Tenant {
+pub(super) enum SlotOwner {
     Vacant,
     Job(Entry),
-    Guest(Box<Guest>),
+    External(Box<ExternalRun>),
 }
 
 #[derive(Default)]
@@ -63,27 +35,27 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    /// Takes a closure so that the tenant, which is large, is built in its slot.
+    /// Takes a closure so that the owner, which is large, is built in its slot.
     #[inline]
-    pub(super) fn insert(&mut self, tenant: impl FnOnce() -> Tenant) -> JobId {
+    pub(super) fn insert(&mut self, owner: impl FnOnce() -> SlotOwner) -> JobId {
         let slot = self.vacant.pop().unwrap_or_else(|| {
-            self.all.push(Slot { generation: 0, attempts: None, tenant: Tenant::Vacant });
+            self.all.push(Slot { generation: 0, attempts: None, owner: SlotOwner::Vacant });
             self.end() - 1
         });
-        if let place @ Tenant::Vacant = &mut self[slot].tenant {
-            *place = tenant();
+        if let place @ SlotOwner::Vacant = &mut self[slot].owner {
+            *place = owner();
         }
         self.id(slot)
     }
 
-    pub(super) fn vacate(&mut self, index: SlotIndex) -> Tenant {
+    pub(super) fn vacate(&mut self, index: SlotIndex) -> SlotOwner {
         let slot = &mut self.all[index as usize];
         slot.generation += 1;
         // A slot that has used up its generations is retired, so that no id ever comes back.
         if slot.generation < u32::MAX {
             self.vacant.push(index);
         }
-        std::mem::replace(&mut slot.tenant, Tenant::Vacant)
+        std::mem::replace(&mut slot.owner, SlotOwner::Vacant)
     }
 
     #[inline]
@@ -98,18 +70,47 @@ impl Slots {
     /// The job in this slot, unless it has been removed.
     #[inline]
     pub(super) fn job(&self, slot: SlotIndex) -> Option<&Entry> {
-        match &self[slot].tenant {
-            Tenant::Job(entry) if !entry.is_removed => Some(entry),
+        match &self[slot].owner {
+            SlotOwner::Job(entry) if !entry.is_removed => Some(entry),
             _ => None,
         }
     }
 
     #[inline]
     pub(super) fn job_mut(&mut self, slot: SlotIndex) -> Option<&mut Entry> {
-        match &mut self[slot].tenant {
-            Tenant::Job(entry) if !entry.is_removed => Some(entry),
+        match &mut self[slot].owner {
+            SlotOwner::Job(entry) if !entry.is_removed => Some(entry),
             _ => None,
         }
+    }
+
+    pub(super) fn get(&self, id: JobId) -> Option<&Entry> {
+        self.holds(id).then(|| self.job(id.slot))?
+    }
+
+    pub(super) fn get_mut(&mut self, id: JobId) -> Option<&mut Entry> {
+        self.holds(id).then(|| self.job_mut(id.slot))?
+    }
+
+    /// The jobs in these slots.
+    pub(super) fn jobs(&self, slots: Range<SlotIndex>) -> impl Iterator<Item = (JobId, &Entry)> {
+        slots.filter_map(|slot| Some((self.id(slot), self.job(slot)?)))
+    }
+
+    /// The job that a call is for.
+    pub(super) fn find(&self, target: Target<'_>, directory: &Directory) -> Result<JobId, Error> {
+        match target {
+            Target::Id(id) => self.get(id).map(|_| id).ok_or_else(job_is_gone),
+            Target::Name(name) => match JobId::from_name(name) {
+                Some(id) if self.get(id).is_some_and(|job| job.code.label().name.is_none()) => Ok(id),
+                Some(_) => Err(unknown_job(name)),
+                None => directory.find(name).map(|slot| self.id(slot)),
+            },
+        }
+    }
+
+    pub(super) fn is_external(&self, slot: SlotIndex) -> bool {
+        matches!(self[slot].owner, SlotOwner::External(_))
     }
 
     /// One past the last slot.
@@ -129,7 +130,7 @@ impl Slots {
 
     #[inline]
     pub(super) fn add_attempt(&mut self, attempt: Arc<Attempt>) {
-        let list = self.all[attempt.id.slot as usize].attempts.get_or_insert_with(|| {
+        let list = self.all[attempt.plan.id.slot as usize].attempts.get_or_insert_with(|| {
             self.unused_lists.pop().unwrap_or_else(|| {
                 self.attempts.push(Vec::with_capacity(1));
                 self.attempts.len().try_into().ok().and_then(NonZero::new).expect("there are no more lists than slots")
@@ -141,7 +142,7 @@ impl Slots {
     /// Returns whether it was in progress.
     #[inline]
     pub(super) fn remove_attempt(&mut self, attempt: &Arc<Attempt>) -> bool {
-        let slot = &mut self.all[attempt.id.slot as usize];
+        let slot = &mut self.all[attempt.plan.id.slot as usize];
         let Some(list) = slot.attempts else { return false };
         let attempts = &mut self.attempts[list.get() as usize - 1];
         let Some(position) = attempts.iter().position(|other| Arc::ptr_eq(other, attempt)) else { return false };

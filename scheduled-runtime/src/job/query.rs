@@ -1,12 +1,16 @@
+//! Listing jobs: the filters, the order and the page.
+
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use scheduled_core::Moment;
 use scheduled_core::spec::Options;
 
-use crate::engine::{DEFAULT_POOL, Summary, Target};
-use crate::{JobState, JobStatus, Reply, Scheduler};
+use super::JobId;
+use crate::config::DEFAULT_POOL;
+use crate::{JobState, JobStatus};
 
-/// Which jobs [`Scheduler::jobs`] lists. The default is the first 100 of all jobs, by name.
+/// Which jobs [`Scheduler::jobs`](crate::Scheduler::jobs) lists. The default is the first 100 of all jobs, by name.
 ///
 /// ```
 /// # use scheduled_runtime::{Job, JobQuery, Scheduler, trigger};
@@ -49,6 +53,14 @@ pub enum JobOrder {
 pub struct JobPage {
     pub(crate) jobs: Vec<JobStatus>,
     pub(crate) total: usize,
+}
+
+/// What a listing sorts a job by.
+pub(crate) struct Summary {
+    pub(crate) id: JobId,
+    pub(crate) name: Option<Arc<str>>,
+    pub(crate) is_failing: bool,
+    pub(crate) next_run: Option<Moment>,
 }
 
 impl JobPage {
@@ -125,12 +137,13 @@ impl JobQuery {
             && self.failing.is_none_or(|wanted| wanted == is_failing)
     }
 
-    fn finds(&self, job: &Summary) -> bool {
+    /// Whether it passes the search. This is apart from `admits`, since it is too slow to do under a lock.
+    pub(crate) fn finds(&self, job: &Summary) -> bool {
         let name = || job.name.as_deref().map_or_else(|| job.id.name(), str::to_lowercase);
         self.search.is_empty() || name().contains(&self.search)
     }
 
-    /// Only the page itself is sorted.
+    /// The jobs on the page that begins at `offset`. Only those are sorted.
     pub(crate) fn page<'a>(&self, found: &'a mut [Summary], offset: usize) -> &'a [Summary] {
         let end = offset.saturating_add(self.limit).min(found.len());
         let start = offset.min(end);
@@ -150,24 +163,5 @@ impl JobQuery {
             JobOrder::NextRun => a.next_run.unwrap_or(Moment::MAX).cmp(&b.next_run.unwrap_or(Moment::MAX)),
         };
         first.then_with(|| (a.name.is_none(), &a.name, a.id).cmp(&(b.name.is_none(), &b.name, b.id)))
-    }
-}
-
-impl Scheduler {
-    /// One page of the jobs that match. Jobs keep running meanwhile, so it is not a snapshot of one instant.
-    #[cfg_attr(not(feature = "store"), expect(clippy::needless_pass_by_value, reason = "a query is built in the call"))]
-    pub fn jobs(&self, query: JobQuery) -> Reply<JobPage> {
-        let (mut found, mut batch, mut next) = (Vec::new(), Vec::new(), Some(0));
-        while let Some(from) = next {
-            next = self.scan_engine(|engine| engine.summarise(&query, from, &mut batch));
-            found.extend(batch.drain(..).filter(|job| query.finds(job)));
-        }
-        #[cfg(feature = "store")]
-        if let Some(node) = self.node() {
-            return node.jobs(query, found);
-        }
-        let total = found.len();
-        let status = |job: &Summary| self.status_in_memory(Target::Id(job.id)).ok();
-        Ok(JobPage { jobs: query.page(&mut found, query.offset).iter().filter_map(status).collect(), total }).into()
     }
 }
