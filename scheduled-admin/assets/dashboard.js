@@ -27,7 +27,7 @@ async function load(url, options) {
 const idOf = (node) => (node instanceof Element ? node.id : "");
 
 /**
- * Makes `old` look like `fresh` and keeps the nodes that stay, so that focus, hover and scrolling survive.
+ * Updates `old` to match `fresh`, reusing its nodes where it can, so that focus, hover and scrolling survive.
  * @param {Node} old
  * @param {Node} fresh
  */
@@ -65,7 +65,7 @@ function show(page) {
     const fresh = page.getElementById(region.id);
     if (fresh) morph(region, fresh);
   }
-  // A row that has moved lost the focus on the way.
+  // Moving a row in the DOM takes the focus from it, so put the focus back.
   if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
@@ -99,7 +99,7 @@ async function refresh() {
   warn("stale", fault && `This page is out of date: ${fault}.`);
 }
 
-function keepUpToDate() {
+function setUpRefresh() {
   if (!main || !live) return;
   live.parentElement?.removeAttribute("hidden");
   const tick = async () => {
@@ -110,7 +110,7 @@ function keepUpToDate() {
   setTimeout(tick, 1000);
   document.addEventListener("visibilitychange", () => document.hidden || !live.checked || refresh());
 
-  // A reload must not repeat the note of what a form did.
+  // Drop `done` from the URL, so that a reload does not show the form's confirmation again.
   const url = new URL(location.href);
   url.searchParams.delete("done");
   history.replaceState(null, "", url);
@@ -124,13 +124,13 @@ function fields(form, submitter) {
   return new URLSearchParams([...new FormData(form, submitter)].map(([key, value]) => [key, String(value)]));
 }
 
-function sendControlsInPlace() {
+function setUpControls() {
   document.addEventListener("submit", async (event) => {
     const [form, question] = [event.target, event.submitter?.dataset.confirm];
     if (question && !confirm(question)) return event.preventDefault();
     if (!(form instanceof HTMLFormElement && "inPlace" in form.dataset)) return;
     event.preventDefault();
-    // The buttons' name hides the property `form.action`.
+    // The buttons are named "action", which shadows the property `form.action`.
     const request = load(form.getAttribute("action") ?? "", { method: "POST", body: fields(form, event.submitter) });
     const answer = await request.catch(() => null);
     if (!answer) return warn("notice", "The server did not answer, so the change may not have been made.");
@@ -142,7 +142,7 @@ function sendControlsInPlace() {
 }
 
 /** @param {() => void} act */
-function whenTypingRests(act) {
+function debounce(act) {
   let timer = 0;
   return () => {
     clearTimeout(timer);
@@ -150,7 +150,7 @@ function whenTypingRests(act) {
   };
 }
 
-function searchAsOneTypes() {
+function setUpSearch() {
   const [filters, search] = [find("#filters", HTMLFormElement), find("#search", HTMLInputElement)];
   if (!main || !filters || !search) return;
   const apply = () => {
@@ -158,7 +158,7 @@ function searchAsOneTypes() {
     history.replaceState(null, "", main.dataset.source);
     refresh();
   };
-  filters.addEventListener("input", whenTypingRests(apply));
+  filters.addEventListener("input", debounce(apply));
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search) return;
     event.preventDefault();
@@ -166,7 +166,7 @@ function searchAsOneTypes() {
   });
 }
 
-function previewAsOneTypes() {
+function setUpPreview() {
   const [trigger, zone] = [find("#trigger", HTMLInputElement), find("#zone", HTMLInputElement)];
   const preview = document.getElementById("preview");
   if (!trigger || !zone || !preview) return;
@@ -179,12 +179,12 @@ function previewAsOneTypes() {
     if (answer?.response.ok) morphChildren(preview, answer.page.body);
     else warn("preview", `No preview: ${answer ? reason(answer) : "the server does not answer"}.`);
   };
-  for (const field of [trigger, zone]) field.addEventListener("input", whenTypingRests(update));
-  // The next runs move on even while nobody types.
+  for (const field of [trigger, zone]) field.addEventListener("input", debounce(update));
+  // The next runs change as time passes, so also refresh while nobody types.
   setInterval(() => live?.checked && !document.hidden && update(), 5000);
 }
 
-function offerZones() {
+function setUpZonePicker() {
   const own = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const choice = find("#viewer-zone", HTMLSelectElement);
   /** @param {string} zone */
@@ -202,8 +202,8 @@ function offerZones() {
   document.getElementById("zones")?.replaceChildren(...zones.map((zone) => new Option(zone)));
 }
 
-offerZones();
-keepUpToDate();
-sendControlsInPlace();
-searchAsOneTypes();
-previewAsOneTypes();
+setUpZonePicker();
+setUpRefresh();
+setUpControls();
+setUpSearch();
+setUpPreview();

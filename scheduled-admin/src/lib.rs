@@ -16,14 +16,14 @@
 
 mod api;
 mod auth;
-mod change;
+mod command;
 mod cookie;
+mod error;
 mod log;
 mod middleware;
 mod names;
 mod pages;
 mod params;
-mod problem;
 mod router;
 mod schedule;
 mod server;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 
 pub(crate) const STATES: &[(&str, JobState)] = &[
     ("scheduled", JobState::Scheduled),
@@ -36,11 +36,11 @@ pub(crate) fn name_of<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &
 }
 
 /// Looks `text` up in any letter case. `parameter` is for the error message.
-pub(crate) fn parse_name<T: Copy>(names: &[(&str, T)], parameter: &str, text: &str) -> Result<T, Problem> {
+pub(crate) fn parse_name<T: Copy>(names: &[(&str, T)], parameter: &str, text: &str) -> Result<T, HttpError> {
     let found = names.iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
     found.map(|(_, value)| *value).ok_or_else(|| {
         let names: Vec<&str> = names_in(names).collect();
-        Problem::invalid(format!("`{parameter}` is one of {}, not {:?}", names.join(", "), format!("{text:.100}")))
+        HttpError::invalid(format!("`{parameter}` is one of {}, not {:?}", names.join(", "), format!("{text:.100}")))
     })
 }
 

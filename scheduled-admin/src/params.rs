@@ -6,8 +6,8 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Type};
 
+use crate::error::HttpError;
 use crate::names::{ORDERS, STATES, enum_schema, names_in, parse_name};
-use crate::problem::Problem;
 
 const DEFAULT_LIMIT: usize = 50;
 const MAX_LIMIT: usize = 500;
@@ -50,7 +50,7 @@ pub(crate) struct ListParams {
 }
 
 impl ListParams {
-    pub(crate) fn query(&self) -> Result<JobQuery, Problem> {
+    pub(crate) fn query(&self) -> Result<JobQuery, HttpError> {
         let order =
             non_blank(&self.order).map_or(Ok(JobOrder::FailingFirst), |text| parse_name(ORDERS, "order", text))?;
         let mut query = JobQuery::new().search(&self.search).order(order).offset(self.offset()?).limit(self.limit()?);
@@ -69,11 +69,11 @@ impl ListParams {
         Ok(query)
     }
 
-    pub(crate) fn offset(&self) -> Result<usize, Problem> {
+    pub(crate) fn offset(&self) -> Result<usize, HttpError> {
         parse_number("offset", &self.offset, 0, MAX_OFFSET)
     }
 
-    pub(crate) fn limit(&self) -> Result<usize, Problem> {
+    pub(crate) fn limit(&self) -> Result<usize, HttpError> {
         parse_number("limit", &self.limit, DEFAULT_LIMIT, MAX_LIMIT)
     }
 
@@ -97,10 +97,10 @@ pub(crate) fn non_blank(text: &str) -> Option<&str> {
     Some(text.trim()).filter(|text| !text.is_empty())
 }
 
-pub(crate) fn parse_number(what: &str, text: &str, default: usize, max: usize) -> Result<usize, Problem> {
+pub(crate) fn parse_number(what: &str, text: &str, default: usize, max: usize) -> Result<usize, HttpError> {
     let Some(text) = non_blank(text) else { return Ok(default) };
     text.parse().ok().filter(|number| *number <= max).ok_or_else(|| {
-        Problem::invalid(format!("`{what}` is a whole number from 0 to {max}, not {:?}", format!("{text:.100}")))
+        HttpError::invalid(format!("`{what}` is a whole number from 0 to {max}, not {:?}", format!("{text:.100}")))
     })
 }
 

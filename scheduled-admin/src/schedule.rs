@@ -4,7 +4,7 @@ use scheduled_runtime::jiff::SignedDuration;
 use scheduled_runtime::jiff::tz::TimeZone;
 use scheduled_runtime::{JobStatus, Preview, Schedule, Scheduler, Trigger, TriggerContext};
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 
 /// How many coming occurrences are shown for a job or a preview.
 pub(crate) const UPCOMING_SHOWN: usize = 5;
@@ -19,7 +19,7 @@ pub(crate) fn preview(
     triggers: Vec<Schedule>,
     job: Option<&JobStatus>,
     scheduler: &Scheduler,
-) -> Result<Preview, Problem> {
+) -> Result<Preview, HttpError> {
     reject_past_instants(&triggers, job, scheduler)?;
     Ok(match job {
         Some(job) => job.preview(triggers),
@@ -34,14 +34,14 @@ pub(crate) fn reject_past_instants(
     triggers: &[Schedule],
     job: Option<&JobStatus>,
     scheduler: &Scheduler,
-) -> Result<(), Problem> {
+) -> Result<(), HttpError> {
     let now = scheduler.clock().now();
     let start = TriggerContext::new(now, TimeZone::UTC);
     let passed = |trigger: &Schedule| trigger.next(&start).filter(|first| now.duration_since(*first) > PAST_TOLERANCE);
     let own = job.map(JobStatus::triggers).unwrap_or_default().iter().filter(|trigger| !trigger.is_custom());
     let kept: Vec<_> = own.filter_map(passed).collect();
     match triggers.iter().filter_map(passed).find(|instant| !kept.contains(instant)) {
-        Some(instant) => Err(Problem::invalid(format!(
+        Some(instant) => Err(HttpError::invalid(format!(
             "{instant:.0} has passed, since it is now {now:.0}; check the date and the zone, or {}",
             if job.is_some() { "use \"run\" for a run now" } else { "write the trigger \"after 0s\" for a run now" }
         ))),

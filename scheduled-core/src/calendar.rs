@@ -1,4 +1,4 @@
-//! Days and hours that a job leaves out.
+//! Days and hours that are excluded from a job's schedule.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,18 +9,18 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
-use crate::{SpecError, words};
+use crate::{SpecError, parsing};
 
-/// Yearly dates are kept in a leap year, so that 29 February is one of them.
+/// Yearly dates are stored as dates of this leap year, so that 29 February can be one.
 const LEAP_YEAR: i16 = 2000;
-/// As many as fit in the text when they are written out.
+/// Low enough that a calendar's text form stays within [`MAX_TEXT_BYTES`].
 const MAX_DATES: usize = 10_000;
 const MAX_TEXT_BYTES: usize = 256 * 1024;
 
 /// Days and hours at which a job does not run, read in the job's zone.
 ///
-/// A recurring occurrence inside them is left out. A run that has no next occurrence to fall back on (a one-shot, or a
-/// fixed delay) waits until they end.
+/// An occurrence of a recurring schedule that falls in them is skipped. A one-shot or a fixed delay has no later
+/// occurrence to use instead, so its run waits until the excluded time ends.
 ///
 /// ```
 /// use jiff::civil::{Weekday, date, time};
@@ -39,7 +39,7 @@ const MAX_TEXT_BYTES: usize = 256 * 1024;
 pub struct Calendar {
     dates: BTreeSet<Date>,
     yearly: BTreeSet<Date>,
-    /// Days from Monday.
+    /// Monday is 0.
     weekdays: BTreeSet<i8>,
     windows: BTreeSet<(Time, Time)>,
 }
@@ -52,12 +52,12 @@ impl Calendar {
 
     /// Leaves out these whole days. A job's calendar holds at most 10,000.
     pub fn except_dates(mut self, dates: impl IntoIterator<Item = Date>) -> Self {
-        // No job runs before 1970, and the text form refuses such a year as a slip.
+        // The text form rejects a year before 1970 as a typo. No job runs then, so such dates can be dropped.
         self.dates.extend(dates.into_iter().filter(|date| date.year() >= 1970));
         self
     }
 
-    /// Leaves out this day in every year. 29 February leaves nothing out of a year that has none.
+    /// Leaves out this day in every year. 29 February has an effect only in leap years.
     ///
     /// # Errors
     ///
@@ -77,7 +77,7 @@ impl Calendar {
     /// Leaves out `from` up to, but not including, `to` on every day. The window may span midnight, and is
     /// empty if the two are equal.
     ///
-    /// It goes by what the clocks show, so it holds in both passes of a repeated hour.
+    /// The times are wall-clock times, so the window applies both times that daylight saving repeats an hour.
     pub fn except_between(mut self, from: Time, to: Time) -> Self {
         if from != to {
             self.windows.insert((from, to));
@@ -85,7 +85,7 @@ impl Calendar {
         self
     }
 
-    /// Leaves out all that either calendar does.
+    /// Joins two calendars. The result leaves out everything that either one does.
     pub fn and(mut self, other: Self) -> Self {
         self.dates.extend(other.dates);
         self.yearly.extend(other.yearly);
@@ -94,33 +94,33 @@ impl Calendar {
         self
     }
 
-    /// The first instant from `from` on that is not left out. `None` if everything is.
+    /// The first instant at or after `from` that is not left out, or `None` if all time is left out.
     #[must_use]
     pub fn next_allowed(&self, from: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-        // The rules that repeat leave a gap within a few years or never.
+        // Bounds the search. If the weekly, yearly and daily rules allow any time, they do so within eight years.
         let limit = (self.dates.len() + 8 * 366) * (self.windows.len().min(8) + 1);
         let mut instant = from;
         for _ in 0..limit {
             let offset = zone.to_offset(instant);
-            let Some(end) = self.closed_until(offset.to_datetime(instant)) else { return Some(instant) };
+            let Some(end) = self.excluded_until(offset.to_datetime(instant)) else { return Some(instant) };
             let end = offset.to_timestamp(end).ok()?;
-            // A clock change before then may jump out of the rule, forward or back.
+            // Stop at a clock change that comes first, because it may move the local time out of the excluded range.
             instant = zone.following(instant).next().map_or(end, |change| change.timestamp().min(end));
         }
         None
     }
 
-    /// What keeps a job from having this calendar, if anything does.
-    pub(crate) fn fault(&self, zone: &TimeZone) -> Option<String> {
+    /// Why a job cannot use this calendar, or `None` if it can.
+    pub(crate) fn problem(&self, zone: &TimeZone) -> Option<String> {
         if self.dates.len() > MAX_DATES {
             return Some(format!("the calendar has {} dates; the limit is {MAX_DATES}", self.dates.len()));
         }
-        let is_never_open = self.next_allowed(Timestamp::UNIX_EPOCH, zone).is_none();
-        is_never_open.then(|| "the calendar leaves out all time; list only when the job must not run".to_owned())
+        let excludes_all = self.next_allowed(Timestamp::UNIX_EPOCH, zone).is_none();
+        excludes_all.then(|| "the calendar leaves out all time; list only when the job must not run".to_owned())
     }
 
-    /// When the rule that leaves out `now` ends, if one does.
-    fn closed_until(&self, now: DateTime) -> Option<DateTime> {
+    /// If a rule excludes `now`, the local time at which that exclusion ends.
+    fn excluded_until(&self, now: DateTime) -> Option<DateTime> {
         let (date, time) = (now.date(), now.time());
         let tomorrow = date.tomorrow().ok()?;
         if self.dates.contains(&date)
@@ -136,6 +136,7 @@ impl Calendar {
         Some(if *to > time { date } else { tomorrow }.to_datetime(*to))
     }
 
+    /// Adds one item of the text form, such as `Sat-Sun`. `None` if it is not valid.
     fn except_item(self, item: &str) -> Option<Self> {
         if let Ok(date) = Date::strptime("%F", item) {
             return (date.year() >= 1970).then(|| self.except_dates([date]));
@@ -143,8 +144,8 @@ impl Calendar {
         if let Some((first, last)) = item.split_once("..") {
             let (first, last) = (Date::strptime("%F", first.trim()).ok()?, Date::strptime("%F", last.trim()).ok()?);
             let days = first.series(Span::new().days(1)).take_while(|day| *day <= last);
-            let is_sensible = first.year() >= 1970 && (0..=366 * 24).contains(&last.duration_since(first).as_hours());
-            return is_sensible.then(|| self.except_dates(days)).filter(|calendar| calendar.dates.len() <= MAX_DATES);
+            let is_valid = first.year() >= 1970 && (0..=366 * 24).contains(&last.duration_since(first).as_hours());
+            return is_valid.then(|| self.except_dates(days)).filter(|calendar| calendar.dates.len() <= MAX_DATES);
         }
         let fields = |text: &str, formats: &[&str]| formats.iter().find_map(|f| BrokenDownTime::parse(f, text).ok());
         if let Some(day) = fields(item, &["%b %d", "%B %d", "%d %b", "%d %B"]) {
@@ -171,7 +172,7 @@ impl FromStr for Calendar {
         if text.len() > MAX_TEXT_BYTES {
             return Err(SpecError::new(format!("the calendar is longer than {MAX_TEXT_BYTES} bytes")));
         }
-        let items = words::trim(text).split([',', ';', '\n']).map(words::single_spaced);
+        let items = parsing::trim(text).split([',', ';', '\n']).map(parsing::single_spaced);
         items.filter(|item| !item.is_empty()).try_fold(Self::new(), |calendar, item| {
             calendar.except_item(&item).ok_or_else(|| {
                 SpecError::new(format!(

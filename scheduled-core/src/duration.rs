@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::fmt::friendly::{Designator, Spacing, SpanPrinter};
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 
-use crate::{SpecError, words};
+use crate::{SpecError, parsing};
 
-/// Reads `"90s"`, `"1h 30m"`, `"1d"` or `"PT10S"`. A bare number counts `unit`s. A day is 24 hours.
+/// Parses `"90s"`, `"1h 30m"`, `"1d"` or `"PT10S"`. A bare number is multiplied by `unit`. A day is 24 hours.
 ///
 /// ```
 /// use std::time::Duration;
@@ -21,9 +21,9 @@ use crate::{SpecError, words};
 ///
 /// # Errors
 ///
-/// The text is no duration, is negative, or is ambiguous: months, years, or a capital `M` outside ISO 8601.
+/// The text is not a duration, is negative, or is ambiguous: months, years, or a capital `M` outside ISO 8601.
 pub fn parse(text: &str, unit: Duration) -> Result<Duration, SpecError> {
-    let text = words::single_spaced(words::bounded("the duration", text)?);
+    let text = parsing::single_spaced(parsing::bounded("the duration", text)?);
     let refuse = |why: &str| SpecError::new(format!("the duration {text:?} {why}"));
     if text.starts_with('-') || text.to_lowercase().ends_with("ago") {
         return Err(refuse("is negative; give how long to wait, such as \"30s\""));
@@ -59,8 +59,8 @@ pub(crate) fn unit(name: &str) -> Result<Duration, SpecError> {
         ("hours", Duration::from_hours(1)),
         ("days", Duration::from_hours(24)),
     ];
-    words::choose("time unit", name, &units).or_else(|unknown| {
-        let one = parse(&format!("1{}", words::trim(name)), Duration::ZERO).ok();
+    parsing::choose("time unit", name, &units).or_else(|unknown| {
+        let one = parse(&format!("1{}", parsing::trim(name)), Duration::ZERO).ok();
         one.filter(|one| units.iter().any(|(_, length)| length == one)).ok_or(unknown)
     })
 }
@@ -68,17 +68,17 @@ pub(crate) fn unit(name: &str) -> Result<Duration, SpecError> {
 /// Text that [`parse`] reads back, such as `"1h 30m"`.
 #[must_use]
 pub fn format(duration: Duration) -> String {
-    SpanPrinter::new().span_to_string(&in_days(duration))
+    SpanPrinter::new().span_to_string(&to_span(duration))
 }
 
 /// Plain English, such as `"1 hour 30 minutes"`.
 pub(crate) fn describe(duration: Duration) -> String {
     let printer = SpanPrinter::new().designator(Designator::Verbose).spacing(Spacing::BetweenUnitsAndDesignators);
-    printer.span_to_string(&in_days(duration))
+    printer.span_to_string(&to_span(duration))
 }
 
-fn in_days(duration: Duration) -> Span {
-    // Anything longer ends after `Moment::MAX`, so it makes no difference.
+fn to_span(duration: Duration) -> Span {
+    // The cap keeps the span in range. It changes no schedule, because a longer wait ends after `Moment::MAX`.
     let duration = duration.min(Duration::from_nanos(u64::MAX));
     let days = (duration.as_secs() / 86_400).cast_signed();
     let rest = SignedDuration::new((duration.as_secs() % 86_400).cast_signed(), duration.subsec_nanos().cast_signed());

@@ -1,4 +1,4 @@
-//! The error of every parser and check but cron's own.
+//! The error for a bad trigger or option. Cron expressions have their own, `CronError`.
 
 use std::fmt;
 
@@ -30,14 +30,14 @@ impl SpecError {
         Self { is_misplaced: true, ..Self::new(message).at(key) }
     }
 
-    /// Whether the option should not be there at all, as opposed to having a wrong value.
+    /// Whether the option is not allowed here at all. If not, only its value is wrong.
     #[doc(hidden)]
     #[must_use]
     pub fn is_misplaced(&self) -> bool {
         self.is_misplaced
     }
 
-    /// The option at fault, where one is.
+    /// The option that caused the error, if a single one did.
     #[doc(hidden)]
     #[must_use]
     pub fn key(&self) -> Option<Key> {

@@ -1,18 +1,19 @@
 //! Cron expressions, triggers, a job's options and its rules, for the `scheduled` job scheduler.
 //!
-//! This crate only decides: it reads no clock and runs nothing. Programs use it through `scheduled-runtime`, which
+//! This crate is pure logic: it reads no clock and runs no job. Programs use it through `scheduled-runtime`, which
 //! re-exports what they need. On its own it is a cron library: see [`Cron`].
 //!
 //! The hidden items serve the project's other crates, and may change in any version.
 
 mod calendar;
 mod cron;
+mod datetime;
 #[doc(hidden)]
 pub mod duration;
 mod error;
-mod few;
 mod forecast;
 mod moment;
+mod parsing;
 #[doc(hidden)]
 pub mod placeholder;
 mod preview;
@@ -20,11 +21,10 @@ mod preview;
 pub mod queue;
 #[doc(hidden)]
 pub mod rules;
+mod small_list;
 #[doc(hidden)]
 pub mod spec;
 pub mod trigger;
-mod words;
-mod written_time;
 #[doc(hidden)]
 pub mod zone;
 
@@ -32,14 +32,14 @@ pub use calendar::Calendar;
 pub use cron::{Cron, CronError, Dialect};
 pub use error::SpecError;
 #[doc(hidden)]
-pub use few::Few;
-#[doc(hidden)]
 pub use forecast::ForecastBuilder;
 pub use forecast::{Forecast, ForecastMinute};
 #[doc(hidden)]
 pub use moment::Moment;
+#[doc(hidden)]
+pub use parsing::nearest;
 pub use preview::Preview;
+#[doc(hidden)]
+pub use small_list::SmallList;
 pub use spec::{Backoff, IfExists, Misfire, Overlap, Scope};
 pub use trigger::{Schedule, Trigger, TriggerContext};
-#[doc(hidden)]
-pub use words::nearest;

@@ -1,3 +1,5 @@
+//! A compact timestamp, for the state that is kept for every job.
+
 use std::num::NonZeroU64;
 use std::time::Duration;
 

@@ -1,14 +1,14 @@
 //! `${KEY}` and `${KEY:default}` in an option's text.
 
-use crate::{SpecError, words};
+use crate::{SpecError, parsing};
 
 /// An option's text with its placeholders filled in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resolved {
-    /// The whole text. It is incomplete if a key is `missing`.
+    /// The text after substitution. It is incomplete unless `missing` is empty.
     pub text: String,
-    /// The keys that `lookup` answered, with their values.
+    /// The keys that `lookup` found, with their values.
     pub found: Vec<(String, String)>,
     /// The keys that have neither a value nor a default.
     pub missing: Vec<String>,
@@ -22,22 +22,22 @@ pub fn is_present(text: &str) -> bool {
 
 /// Fills in each placeholder from `lookup`, or else from its default, which may hold placeholders too.
 ///
-/// A value is never searched for further placeholders. A blank one counts as unset, since that is what a container's
-/// environment holds for a variable that was passed on but never set.
+/// Placeholders inside a value are not expanded. A blank value counts as unset, because containers pass an unset
+/// variable on as an empty one.
 ///
 /// # Errors
 ///
 /// A placeholder is not closed, has no key, or is written as in a shell: `${KEY:-default}`.
 pub fn resolve(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Result<Resolved, SpecError> {
     let mut resolved = Resolved::default();
-    fill(text, lookup, &mut resolved, 0)?;
+    substitute(text, lookup, &mut resolved, 0)?;
     Ok(resolved)
 }
 
 /// Whether a value counts as unset.
 #[must_use]
 pub fn is_blank(value: &str) -> bool {
-    words::trim(value).is_empty()
+    parsing::trim(value).is_empty()
 }
 
 /// The environment variable that stands for `key`: `REPORT_CRON` for `report.cron`.
@@ -48,7 +48,7 @@ pub fn variable_name(key: &str) -> String {
 
 const MAX_DEPTH: usize = 16;
 
-fn fill(
+fn substitute(
     text: &str,
     lookup: &dyn Fn(&str) -> Option<String>,
     out: &mut Resolved,
@@ -79,10 +79,10 @@ fn fill(
         out.text.push_str(before);
         match (lookup(key).filter(|value| !is_blank(value)), default) {
             (Some(value), _) => {
-                out.text.push_str(words::trim(&value));
+                out.text.push_str(parsing::trim(&value));
                 out.found.push((key.to_owned(), value));
             }
-            (None, Some(default)) => fill(default, lookup, out, depth + 1)?,
+            (None, Some(default)) => substitute(default, lookup, out, depth + 1)?,
             (None, None) => out.missing.push(key.to_owned()),
         }
         rest = &opened[end + 1..];
@@ -91,7 +91,8 @@ fn fill(
     Ok(())
 }
 
-/// `${KEY:-}` turns a trigger off and `${KEY:-5}` is a negative number. Any other dash there would join the value.
+/// Detects the shell's `${KEY:-default}`, whose dash would become part of the value here. Two defaults may start with a
+/// dash: `-` alone, which turns a trigger off, and a negative number.
 fn has_shell_dash(default: &str) -> bool {
     default.trim_end().strip_prefix('-').is_some_and(|rest| !rest.bytes().all(|byte| byte.is_ascii_digit()))
 }

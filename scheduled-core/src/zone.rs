@@ -4,29 +4,28 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase};
 
-use crate::{SpecError, words};
+use crate::{SpecError, parsing};
 
 /// The zone with this IANA name, in any letter case.
 ///
-/// The system's database is asked first, because it is updated without a new build. The bundled one answers for a name
-/// that it lacks.
+/// The system's database comes first, because it gets updates without a rebuild. The bundled database is the fallback.
 ///
 /// # Errors
 ///
 /// The name is unknown. The message suggests the nearest one.
 pub fn find(name: &str) -> Result<TimeZone, SpecError> {
-    let name = words::bounded("the zone's name", name)?;
+    let name = parsing::bounded("the zone's name", name)?;
     let bundled = TimeZoneDatabase::bundled();
     let found = TimeZone::get(name).or_else(|_| bundled.get(name));
     found.ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-        // `Etc/GMT+2` lies west of Greenwich, so it is a trap for someone who typed `GMT+2`.
+        // Never suggest `Etc/GMT+2` for `GMT+2`: its sign is inverted, so it is two hours behind UTC.
         let known: Vec<String> =
             bundled.available().map(|name| name.to_string()).filter(|n| !n.contains("GMT")).collect();
         let (places, city) = (known.iter().map(String::as_str), name.replace(' ', "_"));
         let by_city = known.iter().find(|zone| zone.rsplit('/').next().is_some_and(|c| c.eq_ignore_ascii_case(&city)));
         let fix = match by_city
             .map(String::as_str)
-            .or_else(|| words::nearest(name, places.filter(|zone| zone.contains('/'))))
+            .or_else(|| parsing::nearest(name, places.filter(|zone| zone.contains('/'))))
         {
             Some(zone) => format!("did you mean {zone:?}?"),
             None => "use an IANA name, such as \"Europe/Berlin\" or \"UTC\"".to_owned(),
@@ -35,7 +34,7 @@ pub fn find(name: &str) -> Result<TimeZone, SpecError> {
     })
 }
 
-/// The first instant at which the zone's clocks show `time`, or jump past it.
+/// The instant of a local time. A repeated time gives the earlier instant, and a skipped time the end of the gap.
 pub(crate) fn first_instant(zone: &TimeZone, time: DateTime) -> Option<Timestamp> {
     let ambiguous = zone.to_ambiguous_timestamp(time);
     let skipped = matches!(ambiguous.offset(), AmbiguousOffset::Gap { .. });

@@ -36,7 +36,7 @@ pub fn task(arguments: TokenStream, item: TokenStream) -> TokenStream {
     })
 }
 
-/// After a mistake the function is still emitted, so that its callers report no errors of their own.
+/// Parses the function and expands it. On an error it still emits the function, so that its callers get no errors too.
 fn annotate(
     item: TokenStream,
     expand: impl FnOnce(&mut Function) -> syn::Result<proc_macro2::TokenStream>,

@@ -9,20 +9,20 @@ use axum::http::StatusCode;
 use serde::de::{self, Deserializer, MapAccess};
 use serde_json::Value;
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 
 /// The members of the body. `Content-Type` is ignored, because `curl -d` labels every body as a form.
 pub(super) struct JsonObject(BTreeMap<String, Value>);
 
 impl<S: Send + Sync> FromRequest<S> for JsonObject {
-    type Rejection = Problem;
+    type Rejection = HttpError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, HttpError> {
         let bytes = Bytes::from_request(request, state).await?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         serde_json::from_slice(json).map_err(|error| {
             let status = if error.is_data() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::BAD_REQUEST };
-            Problem::new(status, format!("the body must be one JSON object in UTF-8: {:.300}", error.to_string()))
+            HttpError::new(status, format!("the body must be one JSON object in UTF-8: {:.300}", error.to_string()))
         })
     }
 }
@@ -32,25 +32,25 @@ impl JsonObject {
         self.0.remove(key).unwrap_or_default()
     }
 
-    pub(super) fn take_text(&mut self, key: &str) -> Result<String, Problem> {
-        text(key, self.take(key))?.ok_or_else(|| Problem::invalid(format!("`{key}` is missing")))
+    pub(super) fn take_text(&mut self, key: &str) -> Result<String, HttpError> {
+        text(key, self.take(key))?.ok_or_else(|| HttpError::invalid(format!("`{key}` is missing")))
     }
 
     /// The members that have not been taken, as text for the runtime's parsers. A `null` counts as absent.
-    pub(super) fn settings(self) -> Result<Vec<(String, String)>, Problem> {
+    pub(super) fn settings(self) -> Result<Vec<(String, String)>, HttpError> {
         let setting = |(key, value): (String, Value)| text(&key, value).map(|text| Some((key, text?))).transpose();
         self.0.into_iter().filter_map(setting).collect()
     }
 }
 
-fn text(key: &str, value: Value) -> Result<Option<String>, Problem> {
+fn text(key: &str, value: Value) -> Result<Option<String>, HttpError> {
     match value {
         Value::Null => Ok(None),
         Value::String(text) => Ok(Some(text)),
         // Some languages write 3 as 3.0.
         Value::Number(number) if number.is_f64() => Ok(number.as_f64().map(|number| number.to_string())),
         Value::Number(_) | Value::Bool(_) => Ok(Some(value.to_string())),
-        Value::Array(_) | Value::Object(_) => Err(Problem::invalid(format!(
+        Value::Array(_) | Value::Object(_) => Err(HttpError::invalid(format!(
             "`{key:.100}` cannot hold a list or an object; settings stand side by side, as in \
              {{\"cron\": \"0 0 3 * * *\", \"zone\": \"UTC\"}}"
         ))),

@@ -12,9 +12,9 @@ use super::body::JsonObject;
 use super::openapi::Errors;
 use super::requests;
 use super::responses::{Job, JobList, Run, RunList};
-use crate::change::{Change, NewJob, Operator};
+use crate::command::{Command, NewJob, Operator};
+use crate::error::HttpError;
 use crate::params::{ListParams, PageParams};
-use crate::problem::Problem;
 use crate::state::AppState;
 
 /// The job after a change. It is `null` if the job has ended and been deleted since, as the change did succeed.
@@ -29,9 +29,9 @@ pub(super) struct JobName(
 );
 
 impl FromRequestParts<AppState> for JobName {
-    type Rejection = Problem;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(parts: &mut Parts, admin: &AppState) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, admin: &AppState) -> Result<Self, HttpError> {
         // The prefix that the app nests the admin under may have parameters too, so the name is the last one.
         let Path(mut parameters) = Path::<Vec<(String, String)>>::from_request_parts(parts, admin).await?;
         Ok(Self(parameters.pop().unwrap_or_default().1))
@@ -46,10 +46,10 @@ impl FromRequestParts<AppState> for JobName {
 pub(super) async fn list(
     State(admin): State<AppState>,
     params: Result<Query<ListParams>, QueryRejection>,
-) -> Result<Json<JobList>, Problem> {
+) -> Result<Json<JobList>, HttpError> {
     let Query(params) = params?;
     let query = params.query()?;
-    let page = admin.scan(|scheduler| scheduler.jobs(query)).await?;
+    let page = admin.query_blocking(|scheduler| scheduler.jobs(query)).await?;
     let jobs = page.jobs().iter().map(Job::without_payload).collect();
     Ok(Json(JobList { jobs, total: page.total(), offset: params.offset()?, limit: params.limit()? }))
 }
@@ -59,10 +59,10 @@ pub(super) async fn list(
     post, path = "/api/jobs", operation_id = "createJob", request_body = requests::NewJob,
     responses((status = 201, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn create(operator: Operator, mut body: JsonObject) -> Result<(StatusCode, ChangedJob), Problem> {
+pub(super) async fn create(operator: Operator, mut body: JsonObject) -> Result<(StatusCode, ChangedJob), HttpError> {
     let (name, task, payload) = (body.take_text("name")?, body.take_text("task")?, body.take("payload"));
     let job = NewJob { task, payload, settings: body.settings()? };
-    Ok((StatusCode::CREATED, apply(&operator, name.trim(), Change::Create(job)).await?))
+    Ok((StatusCode::CREATED, apply(&operator, name.trim(), Command::Create(job)).await?))
 }
 
 /// Read a job
@@ -70,7 +70,7 @@ pub(super) async fn create(operator: Operator, mut body: JsonObject) -> Result<(
     get, path = "/api/jobs/{name}", operation_id = "getJob", params(JobName),
     responses((status = 200, description = "The job, with its payload.", body = Job), Errors),
 )]
-pub(super) async fn show(State(admin): State<AppState>, name: JobName) -> Result<Json<Job>, Problem> {
+pub(super) async fn show(State(admin): State<AppState>, name: JobName) -> Result<Json<Job>, HttpError> {
     Ok(Json(Job::with_payload(&admin.scheduler.status(name.0).await?)))
 }
 
@@ -79,8 +79,8 @@ pub(super) async fn show(State(admin): State<AppState>, name: JobName) -> Result
     delete, path = "/api/jobs/{name}", operation_id = "removeJob", params(JobName),
     responses((status = 204, description = "Removed."), Errors),
 )]
-pub(super) async fn remove(operator: Operator, name: JobName) -> Result<StatusCode, Problem> {
-    operator.apply(&name.0, Change::Remove).await?;
+pub(super) async fn remove(operator: Operator, name: JobName) -> Result<StatusCode, HttpError> {
+    operator.apply(&name.0, Command::Remove).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -93,10 +93,10 @@ pub(super) async fn runs(
     State(admin): State<AppState>,
     name: JobName,
     params: Result<Query<ListParams>, QueryRejection>,
-) -> Result<Json<RunList>, Problem> {
+) -> Result<Json<RunList>, HttpError> {
     let Query(params) = params?;
     if params.is_filtered() {
-        return Err(Problem::invalid("runs cannot be filtered; they take only `offset` and `limit`"));
+        return Err(HttpError::invalid("runs cannot be filtered; they take only `offset` and `limit`"));
     }
     let (offset, limit, job) = (params.offset()?, params.limit()?, admin.scheduler.status(name.0).await?);
     let runs = job.recent_runs().iter().skip(offset).take(limit).map(Run::from).collect();
@@ -108,8 +108,8 @@ pub(super) async fn runs(
     post, path = "/api/jobs/{name}/pause", operation_id = "pauseJob", params(JobName),
     responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn pause(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
-    apply(&operator, &name.0, Change::Pause).await
+pub(super) async fn pause(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Pause).await
 }
 
 /// Let a paused job fire again
@@ -117,8 +117,8 @@ pub(super) async fn pause(operator: Operator, name: JobName) -> Result<ChangedJo
     post, path = "/api/jobs/{name}/resume", operation_id = "resumeJob", params(JobName),
     responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn resume(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
-    apply(&operator, &name.0, Change::Resume).await
+pub(super) async fn resume(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Resume).await
 }
 
 /// Ask for a run now, without waiting for it
@@ -126,8 +126,8 @@ pub(super) async fn resume(operator: Operator, name: JobName) -> Result<ChangedJ
     post, path = "/api/jobs/{name}/run", operation_id = "runJob", params(JobName),
     responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn run(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
-    apply(&operator, &name.0, Change::Run).await
+pub(super) async fn run(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Run).await
 }
 
 /// Cancel the runs in progress
@@ -135,8 +135,8 @@ pub(super) async fn run(operator: Operator, name: JobName) -> Result<ChangedJob,
     post, path = "/api/jobs/{name}/cancel", operation_id = "cancelRuns", params(JobName),
     responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn cancel(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
-    apply(&operator, &name.0, Change::Cancel).await
+pub(super) async fn cancel(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Cancel).await
 }
 
 /// Replace the job's triggers
@@ -148,12 +148,12 @@ pub(super) async fn cancel(operator: Operator, name: JobName) -> Result<ChangedJ
 pub(super) async fn reschedule(
     operator: Operator,
     name: JobName,
-    body: Result<JsonObject, Problem>,
-) -> Result<ChangedJob, Problem> {
+    body: Result<JsonObject, HttpError>,
+) -> Result<ChangedJob, HttpError> {
     // An unknown job is reported before a bad body.
     let job = operator.scheduler.status(name.0).await?;
     let triggers = Schedule::from_settings(body?.settings()?.iter().map(|(key, text)| (&**key, &**text)))?;
-    apply(&operator, job.name(), Change::Reschedule(triggers)).await
+    apply(&operator, job.name(), Command::Reschedule(triggers)).await
 }
 
 /// Return to the declared schedule
@@ -161,11 +161,11 @@ pub(super) async fn reschedule(
     delete, path = "/api/jobs/{name}/schedule", operation_id = "resetSchedule", params(JobName),
     responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
 )]
-pub(super) async fn reset(operator: Operator, name: JobName) -> Result<ChangedJob, Problem> {
-    apply(&operator, &name.0, Change::Reset).await
+pub(super) async fn reset(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Reset).await
 }
 
-async fn apply(operator: &Operator, name: &str, change: Change) -> Result<ChangedJob, Problem> {
-    operator.apply(name, change).await?;
+async fn apply(operator: &Operator, name: &str, command: Command) -> Result<ChangedJob, HttpError> {
+    operator.apply(name, command).await?;
     Ok(Json(operator.scheduler.status(name).await.ok().as_ref().map(Job::with_payload)))
 }

@@ -14,7 +14,7 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 use crate::state::AppState;
 use openapi::{BaseDocument, Errors};
 pub(crate) use overview::PREVIEW_PATH;
@@ -24,7 +24,7 @@ pub(crate) fn is_api_path(path: &str) -> bool {
 }
 
 pub(crate) fn routes() -> Router<AppState> {
-    let unknown = |status| async move { Problem::new(status, "the API has no such call; see /api/openapi.json") };
+    let unknown = |status| async move { HttpError::new(status, "the API has no such call; see /api/openapi.json") };
     Router::from(documented_routes())
         .method_not_allowed_fallback(move || unknown(StatusCode::METHOD_NOT_ALLOWED))
         .route("/api/{*unknown}", any(move || unknown(StatusCode::NOT_FOUND)))

@@ -3,7 +3,7 @@
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{IntoResponses, Modify, OpenApi};
 
-use crate::problem::ErrorBody;
+use crate::error::ErrorBody;
 
 #[derive(OpenApi)]
 #[openapi(

@@ -10,8 +10,8 @@ use super::body::JsonObject;
 use super::openapi::Errors;
 use super::requests::PreviewRequest;
 use super::responses::{Forecast, Health, HealthStatus, NodeList, PoolList, Preview, TaskList};
+use crate::error::HttpError;
 use crate::params::parse_number;
-use crate::problem::Problem;
 use crate::schedule::{self, MAX_PREVIEW_COUNT, UPCOMING_SHOWN};
 use crate::state::AppState;
 
@@ -41,7 +41,7 @@ pub(super) async fn pools(State(admin): State<AppState>) -> Json<PoolList> {
     get, path = "/api/nodes", operation_id = "listNodes",
     responses((status = 200, description = "The nodes. With no store there are none.", body = NodeList), Errors),
 )]
-pub(super) async fn nodes(State(admin): State<AppState>) -> Result<Json<NodeList>, Problem> {
+pub(super) async fn nodes(State(admin): State<AppState>) -> Result<Json<NodeList>, HttpError> {
     Ok(Json(NodeList { nodes: admin.scheduler.nodes().await?.iter().map(Into::into).collect() }))
 }
 
@@ -50,8 +50,8 @@ pub(super) async fn nodes(State(admin): State<AppState>) -> Result<Json<NodeList
     get, path = "/api/forecast", operation_id = "getForecast",
     responses((status = 200, description = "The minutes, in order.", body = Forecast), Errors),
 )]
-pub(super) async fn forecast(State(admin): State<AppState>) -> Result<Json<Forecast>, Problem> {
-    let forecast = admin.scan(Scheduler::forecast).await?;
+pub(super) async fn forecast(State(admin): State<AppState>) -> Result<Json<Forecast>, HttpError> {
+    let forecast = admin.query_blocking(Scheduler::forecast).await?;
     let busy = forecast.minutes().iter().filter(|minute| minute.count() > 0);
     Ok(Json(Forecast { minutes: busy.map(Into::into).collect() }))
 }
@@ -64,7 +64,7 @@ pub(super) async fn forecast(State(admin): State<AppState>) -> Result<Json<Forec
 pub(super) async fn preview_query(
     State(admin): State<AppState>,
     query: Result<Query<Vec<(String, String)>>, QueryRejection>,
-) -> Result<Json<Preview>, Problem> {
+) -> Result<Json<Preview>, HttpError> {
     preview(&admin, &query?.0).await
 }
 
@@ -73,11 +73,11 @@ pub(super) async fn preview_query(
     post, path = PREVIEW_PATH, operation_id = "previewBody", request_body = PreviewRequest,
     responses((status = 200, description = "The preview.", body = Preview), Errors),
 )]
-pub(super) async fn preview_body(State(admin): State<AppState>, body: JsonObject) -> Result<Json<Preview>, Problem> {
+pub(super) async fn preview_body(State(admin): State<AppState>, body: JsonObject) -> Result<Json<Preview>, HttpError> {
     preview(&admin, &body.settings()?).await
 }
 
-async fn preview(admin: &AppState, settings: &[(String, String)]) -> Result<Json<Preview>, Problem> {
+async fn preview(admin: &AppState, settings: &[(String, String)]) -> Result<Json<Preview>, HttpError> {
     let settings = || settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
     let get = |wanted| settings().find_map(|(key, text)| (key == wanted).then_some(text));
     let count = parse_number("count", get("count").unwrap_or_default(), UPCOMING_SHOWN, MAX_PREVIEW_COUNT)?;
@@ -91,12 +91,12 @@ async fn preview(admin: &AppState, settings: &[(String, String)]) -> Result<Json
     get, path = "/api/health", operation_id = "getHealth",
     responses((status = 200, description = "The scheduler is running or in standby.", body = Health), Errors),
 )]
-pub(super) async fn health(State(admin): State<AppState>) -> Result<Json<Health>, Problem> {
+pub(super) async fn health(State(admin): State<AppState>) -> Result<Json<Health>, HttpError> {
     if admin.scheduler.is_shut_down() {
-        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the scheduler has been shut down"));
+        return Err(HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "the scheduler has been shut down"));
     }
     if admin.scheduler.has_lost_lease() {
-        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "this node cannot renew its lease in the store"));
+        return Err(HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "this node cannot renew its lease in the store"));
     }
     // Fails if there is a store and it does not answer.
     admin.scheduler.nodes().await?;

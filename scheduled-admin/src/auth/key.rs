@@ -12,7 +12,8 @@ use sha2::Sha256;
 
 use crate::cookie;
 
-/// Only its length protects a token from guessing. A rate limit would let anyone lock the operators out.
+/// Length is the only protection against guessing. Attempts are not rate-limited, because that would let anyone lock
+/// the operators out.
 const MIN_TOKEN_BYTES: usize = 16;
 const SESSION_SECONDS: i64 = 12 * 3600;
 

@@ -7,7 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::api;
-use crate::problem::Problem;
+use crate::error::HttpError;
 use crate::state::AppState;
 use crate::ui::sign_in_form;
 
@@ -16,7 +16,7 @@ pub(crate) async fn require_auth(State(admin): State<AppState>, request: Request
     let (headers, path) = (request.headers(), request.uri().path());
     if let Some(why) = admin.auth.rejection_reason(headers, admin.scheduler.clock().now()) {
         let response = if api::is_api_path(path) {
-            Problem::new(StatusCode::UNAUTHORIZED, why).into_response()
+            HttpError::new(StatusCode::UNAUTHORIZED, why).into_response()
         } else {
             let page = request.uri().path_and_query().map_or("", |page| page.as_str());
             sign_in_form::response(page.trim_start_matches('/'), admin.auth.config_error())
@@ -24,7 +24,7 @@ pub(crate) async fn require_auth(State(admin): State<AppState>, request: Request
         return ([(WWW_AUTHENTICATE, "Bearer")], response).into_response();
     }
     if admin.auth.is_read_only() && !request.method().is_safe() && path != api::PREVIEW_PATH {
-        return Problem::new(StatusCode::FORBIDDEN, "the admin is read-only").into_response();
+        return HttpError::new(StatusCode::FORBIDDEN, "the admin is read-only").into_response();
     }
     next.run(request).await
 }

@@ -6,14 +6,14 @@ use axum::http::header::{HOST, ORIGIN};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 
 /// Answers 403 to a change that a browser sends on behalf of another site, even with a valid session cookie.
 pub(crate) async fn reject_cross_site(request: Request, next: Next) -> Response {
     if request.method().is_safe() || is_same_origin(&request) {
         next.run(request).await
     } else {
-        Problem::new(StatusCode::FORBIDDEN, "a request from another site cannot change anything").into_response()
+        HttpError::new(StatusCode::FORBIDDEN, "a request from another site cannot change anything").into_response()
     }
 }
 

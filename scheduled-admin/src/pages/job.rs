@@ -9,12 +9,12 @@ use maud::{Markup, html};
 use scheduled_runtime::{JobStatus, RunRecord, Scope};
 use serde::Deserialize;
 
-use crate::change::{self, Operator};
-use crate::problem::Problem;
+use crate::command::{self, Operator};
+use crate::error::HttpError;
 use crate::ui::controls::{self, Action, ControlForm};
-use crate::ui::editor::{self, ScheduleForm};
 use crate::ui::layout::Layout;
 use crate::ui::links::{job_link, link};
+use crate::ui::schedule_editor::{self, ScheduleForm};
 use crate::ui::viewer::Viewer;
 use crate::ui::{charts, components, format};
 
@@ -30,7 +30,10 @@ pub(super) struct JobParams {
     done: String,
 }
 
-pub(super) async fn show(viewer: Viewer, params: Result<Query<JobParams>, QueryRejection>) -> Result<Markup, Problem> {
+pub(super) async fn show(
+    viewer: Viewer,
+    params: Result<Query<JobParams>, QueryRejection>,
+) -> Result<Markup, HttpError> {
     let Query(params) = params?;
     let job = viewer.admin.scheduler.status(params.name).await?;
     Ok(page(&job, &ScheduleForm::of(&job), controls::notice(&params.done), &viewer))
@@ -40,14 +43,14 @@ pub(super) async fn control(
     viewer: Viewer,
     operator: Operator,
     form: Result<Form<ControlForm>, FormRejection>,
-) -> Result<Response, Problem> {
+) -> Result<Response, HttpError> {
     let Form(form) = form?;
     let next = if form.action == Action::Remove { "jobs".to_owned() } else { job_link(&form.name) };
     match form.apply(&operator, &next).await {
-        Err(problem) if problem.status == StatusCode::UNPROCESSABLE_ENTITY => {
+        Err(error) if error.status == StatusCode::UNPROCESSABLE_ENTITY => {
             let job = viewer.admin.scheduler.status(&form.name).await?;
-            let notice = components::error_banner(&format!("Nothing has changed: {}", problem.message));
-            Ok((problem.status, page(&job, &form.draft, Some(notice), &viewer)).into_response())
+            let notice = components::error_banner(&format!("Nothing has changed: {}", error.message));
+            Ok((error.status, page(&job, &form.draft, Some(notice), &viewer)).into_response())
         }
         done => Ok(done?.into_response()),
     }
@@ -74,7 +77,7 @@ fn page(job: &JobStatus, draft: &ScheduleForm, notice: Option<Markup>, viewer: &
                     } @else if job.problem().is_some() {
                         (components::schedule(job))
                     } @else {
-                        div #coming data-live { (editor::schedule_summary(&job.schedule(), job.upcoming(), job.zone(), viewer)) }
+                        div #coming data-live { (schedule_editor::schedule_summary(&job.schedule(), job.upcoming(), job.zone(), viewer)) }
                     }
                 }
                 section.card #details data-live { h2 { "Details" } (details(job, &here, viewer)) }
@@ -205,7 +208,7 @@ fn details(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             @if job.problem().is_none() { dt { "Zone" } dd { (job.zone().iana_name().unwrap_or("The system's")) } }
             @for (key, value) in others { dt { (format::capitalize(&key.replace('_', " "))) } dd { (value) } }
         }
-        @if viewer.may_change() && change::is_removable(job) {
+        @if viewer.may_change() && command::is_removable(job) {
             (controls::form(job, here, false, &controls::button(job, Action::Remove, "Remove job")))
         }
     }

@@ -7,9 +7,9 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 use scheduled_runtime::{JobPage, JobStatus};
 
-use crate::change::Operator;
+use crate::command::Operator;
+use crate::error::HttpError;
 use crate::params::{ListParams, non_blank};
-use crate::problem::Problem;
 use crate::ui::controls::{self, ControlForm};
 use crate::ui::layout::Layout;
 use crate::ui::links::{job_link, link};
@@ -33,83 +33,83 @@ struct Tab {
 }
 
 impl Tab {
-    fn listing(&self) -> ListParams {
+    fn params(&self) -> ListParams {
         ListParams { state: self.state.to_owned(), failing: self.failing.to_owned(), ..ListParams::default() }
     }
 
-    fn is_current(&self, listing: &ListParams) -> bool {
-        listing.state == self.state && listing.failing == self.failing
+    fn is_current(&self, params: &ListParams) -> bool {
+        params.state == self.state && params.failing == self.failing
     }
 }
 
 pub(super) async fn show(
     viewer: Viewer,
-    listing: Result<Query<ListParams>, QueryRejection>,
-) -> Result<Markup, Problem> {
-    let Query(listing) = listing?;
-    let (query, here) = (listing.query()?, link("jobs", &listing));
-    let count = |tab| count(tab, &listing, &viewer);
+    params: Result<Query<ListParams>, QueryRejection>,
+) -> Result<Markup, HttpError> {
+    let Query(params) = params?;
+    let (query, here) = (params.query()?, link("jobs", &params));
+    let count = |tab| count(tab, &params, &viewer);
     let (page, all, failing, running, paused) = tokio::try_join!(
-        viewer.admin.scan(|scheduler| scheduler.jobs(query)),
+        viewer.admin.query_blocking(|scheduler| scheduler.jobs(query)),
         count(&TABS[0]),
         count(&TABS[1]),
         count(&TABS[2]),
         count(&TABS[3]),
     )?;
-    let tabs = tabs([all, failing, running, paused].map(|count| count.unwrap_or(page.total())), &listing);
+    let tabs = tabs([all, failing, running, paused].map(|count| count.unwrap_or(page.total())), &params);
     let content = html! {
         div.heading {
             h1 { "Jobs" }
             @if viewer.may_change() && viewer.admin.scheduler.tasks().next().is_some() { a.button href="new" { "New job" } }
         }
-        div.toolbar { nav.tabs #tabs data-live aria-label="Filter by state" { (tabs) } (filters(&listing)) }
+        div.toolbar { nav.tabs #tabs data-live aria-label="Filter by state" { (tabs) } (filters(&params)) }
         div #jobs data-live {
-            (table(&page, &listing, &viewer))
-            (pager(&page, &listing)?)
+            (table(&page, &params, &viewer))
+            (pager(&page, &params)?)
         }
     };
-    let frame = Layout { title: "Jobs", section: "jobs", refresh: (&here, 3), notice: controls::notice(&listing.done) };
-    Ok(frame.render(&viewer, &content))
+    let layout = Layout { title: "Jobs", section: "jobs", refresh: (&here, 3), notice: controls::notice(&params.done) };
+    Ok(layout.render(&viewer, &content))
 }
 
 pub(super) async fn control(
     operator: Operator,
-    listing: Result<Query<ListParams>, QueryRejection>,
+    params: Result<Query<ListParams>, QueryRejection>,
     form: Result<Form<ControlForm>, FormRejection>,
-) -> Result<Redirect, Problem> {
-    form?.apply(&operator, &link("jobs", &listing?.0)).await
+) -> Result<Redirect, HttpError> {
+    form?.apply(&operator, &link("jobs", &params?.0)).await
 }
 
 /// How many jobs the tab has, ignoring the search. `None` if that equals the page's own total, which saves a scan.
-async fn count(tab: &Tab, listing: &ListParams, viewer: &Viewer) -> Result<Option<usize>, Problem> {
-    if tab.is_current(listing) && [&listing.search, &listing.group, &listing.pool].iter().all(|text| text.is_empty()) {
+async fn count(tab: &Tab, params: &ListParams, viewer: &Viewer) -> Result<Option<usize>, HttpError> {
+    if tab.is_current(params) && [&params.search, &params.group, &params.pool].iter().all(|text| text.is_empty()) {
         return Ok(None);
     }
-    let query = tab.listing().query()?.limit(0);
-    Ok(Some(viewer.admin.scan(|scheduler| scheduler.jobs(query)).await?.total()))
+    let query = tab.params().query()?.limit(0);
+    Ok(Some(viewer.admin.query_blocking(|scheduler| scheduler.jobs(query)).await?.total()))
 }
 
-fn tabs(counts: [usize; TABS.len()], listing: &ListParams) -> Markup {
+fn tabs(counts: [usize; TABS.len()], params: &ListParams) -> Markup {
     html! {
         @for (tab, count) in TABS.iter().zip(counts) {
-            a href=(link("jobs", &ListParams { order: listing.order.clone(), ..tab.listing() }))
-                class=[(count > 0).then_some(tab.class)] aria-current=[tab.is_current(listing).then_some("true")] {
+            a href=(link("jobs", &ListParams { order: params.order.clone(), ..tab.params() }))
+                class=[(count > 0).then_some(tab.class)] aria-current=[tab.is_current(params).then_some("true")] {
                 (tab.label) " " b { (format::number(count)) }
             }
         }
     }
 }
 
-fn filters(listing: &ListParams) -> Markup {
-    let kept = [("state", &listing.state), ("failing", &listing.failing), ("limit", &listing.limit)];
+fn filters(params: &ListParams) -> Markup {
+    let kept = [("state", &params.state), ("failing", &params.failing), ("limit", &params.limit)];
     html! {
         form #filters role="search" action="jobs" {
-            input #search type="search" name="search" value=(listing.search) placeholder="Search by name"
+            input #search type="search" name="search" value=(params.search) placeholder="Search by name"
                 aria-label="Search by name" aria-keyshortcuts="/" autocomplete="off";
             select name="order" aria-label="Order" {
-                @for (value, label) in ORDERS { option value=(value) selected[listing.order == value] { (label) } }
+                @for (value, label) in ORDERS { option value=(value) selected[params.order == value] { (label) } }
             }
-            @for (key, value) in kept.into_iter().chain([("group", &listing.group), ("pool", &listing.pool)]) {
+            @for (key, value) in kept.into_iter().chain([("group", &params.group), ("pool", &params.pool)]) {
                 @if !value.is_empty() { input type="hidden" name=(key) value=(value); }
             }
             noscript { button { "Apply" } }
@@ -117,10 +117,10 @@ fn filters(listing: &ListParams) -> Markup {
     }
 }
 
-fn table(page: &JobPage, listing: &ListParams, viewer: &Viewer) -> Markup {
-    let here = link("jobs", listing);
+fn table(page: &JobPage, params: &ListParams, viewer: &Viewer) -> Markup {
+    let here = link("jobs", params);
     html! {
-        @for (what, value) in [("group", &listing.group), ("pool", &listing.pool)] {
+        @for (what, value) in [("group", &params.group), ("pool", &params.pool)] {
             @if let Some(value) = non_blank(value) {
                 p.banner { "Only the " (what) " " strong { bdi { (value) } } ". " a href="jobs" { "Show all jobs" } }
             }
@@ -134,7 +134,7 @@ fn table(page: &JobPage, listing: &ListParams, viewer: &Viewer) -> Markup {
                     } }
                     tbody { @for job in page.jobs() { (row(job, &here, viewer)) } }
                 }
-            } @else if listing.is_filtered() || page.total() > 0 {
+            } @else if params.is_filtered() || page.total() > 0 {
                 (components::empty_state("No job matches", &html! { a href="jobs" { "Show all jobs" } }))
             } @else {
                 (components::empty_state("No jobs yet", &html! {
@@ -164,10 +164,10 @@ fn row(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     }
 }
 
-fn pager(page: &JobPage, listing: &ListParams) -> Result<Markup, Problem> {
-    let (offset, limit) = (listing.offset()?, listing.limit()?);
+fn pager(page: &JobPage, params: &ListParams) -> Result<Markup, HttpError> {
+    let (offset, limit) = (params.offset()?, params.limit()?);
     let end = offset + page.jobs().len();
-    let from = |offset: usize| link("jobs", &ListParams { offset: offset.to_string(), ..listing.clone() });
+    let from = |offset: usize| link("jobs", &ListParams { offset: offset.to_string(), ..params.clone() });
     Ok(html! {
         @if (1..page.total()).contains(&page.jobs().len()) {
             nav.pager aria-label="Pages" {

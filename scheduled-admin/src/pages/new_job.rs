@@ -6,13 +6,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::change::{Change, NewJob, Operator};
+use crate::command::{Command, NewJob, Operator};
+use crate::error::HttpError;
 use crate::params::non_blank;
-use crate::problem::Problem;
 use crate::ui::components;
-use crate::ui::editor::ScheduleForm;
 use crate::ui::layout::Layout;
 use crate::ui::links::link;
+use crate::ui::schedule_editor::ScheduleForm;
 use crate::ui::viewer::Viewer;
 
 #[derive(Default, Deserialize)]
@@ -26,11 +26,12 @@ pub(super) struct NewJobForm {
 }
 
 impl NewJobForm {
-    async fn create(&self, operator: &Operator) -> Result<(), Problem> {
-        let payload = serde_json::from_str(non_blank(&self.payload).unwrap_or("null"))
-            .map_err(|error| Problem::invalid(format!("the payload is not JSON: {error}; text needs double quotes")))?;
+    async fn create(&self, operator: &Operator) -> Result<(), HttpError> {
+        let payload = serde_json::from_str(non_blank(&self.payload).unwrap_or("null")).map_err(|error| {
+            HttpError::invalid(format!("the payload is not JSON: {error}; text needs double quotes"))
+        })?;
         let settings = self.draft.settings().map(|(key, text)| (key.to_owned(), text.to_owned())).collect();
-        operator.apply(self.name.trim(), Change::Create(NewJob { task: self.task.clone(), payload, settings })).await
+        operator.apply(self.name.trim(), Command::Create(NewJob { task: self.task.clone(), payload, settings })).await
     }
 }
 
@@ -42,12 +43,12 @@ pub(super) async fn create(
     viewer: Viewer,
     operator: Operator,
     fields: Result<Form<NewJobForm>, FormRejection>,
-) -> Result<Response, Problem> {
+) -> Result<Response, HttpError> {
     let Form(fields) = fields?;
     Ok(match fields.create(&operator).await {
         Ok(()) => Redirect::to(&link("job", &[("name", fields.name.trim()), ("done", "Create")])).into_response(),
-        Err(problem) => {
-            (problem.status, page(&fields, Some(components::error_banner(&problem.message)), &viewer)).into_response()
+        Err(error) => {
+            (error.status, page(&fields, Some(components::error_banner(&error.message)), &viewer)).into_response()
         }
     })
 }

@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 use scheduled_runtime::{NodeStatus, Pool};
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 use crate::ui::layout::Layout;
 use crate::ui::links::link;
 use crate::ui::viewer::Viewer;
 use crate::ui::{components, format};
 
-pub(super) async fn show(viewer: Viewer) -> Result<Markup, Problem> {
+pub(super) async fn show(viewer: Viewer) -> Result<Markup, HttpError> {
     let nodes = viewer.admin.scheduler.nodes().await;
     let content = html! {
         div.heading { h1 { "Nodes and pools" } }

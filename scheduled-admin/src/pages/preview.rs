@@ -5,8 +5,8 @@ use axum::extract::rejection::QueryRejection;
 use maud::Markup;
 use serde::Deserialize;
 
-use crate::problem::Problem;
-use crate::ui::editor::ScheduleForm;
+use crate::error::HttpError;
+use crate::ui::schedule_editor::ScheduleForm;
 use crate::ui::viewer::Viewer;
 
 #[derive(Deserialize)]
@@ -19,7 +19,7 @@ pub(super) struct PreviewParams {
 pub(super) async fn show(
     viewer: Viewer,
     params: Result<Query<PreviewParams>, QueryRejection>,
-) -> Result<Markup, Problem> {
+) -> Result<Markup, HttpError> {
     let Query(params) = params?;
     let job = viewer.admin.job_if_named(params.job.as_deref()).await?;
     Ok(params.draft.preview(job.as_ref(), &viewer))

@@ -9,9 +9,9 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use crate::auth::SessionKey;
-use crate::change::Operator;
+use crate::command::Operator;
+use crate::error::HttpError;
 use crate::log;
-use crate::problem::Problem;
 use crate::state::AppState;
 use crate::ui::sign_in_form;
 
@@ -28,7 +28,7 @@ pub(super) async fn sign_in(
     operator: Operator,
     headers: HeaderMap,
     credentials: Result<Form<Credentials>, FormRejection>,
-) -> Result<Response, Problem> {
+) -> Result<Response, HttpError> {
     let Form(Credentials { token, next }) = credentials?;
     let Some(key) = admin.auth.key().filter(|key| key.is_token(&token)) else {
         log::emit!(WARN, "a sign-in was refused{}", operator.log_suffix());

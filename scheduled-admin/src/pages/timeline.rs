@@ -6,7 +6,7 @@ use std::fmt::Write;
 use maud::{Markup, html};
 use scheduled_runtime::{ForecastMinute, JobOrder, JobPage, JobQuery, JobStatus, Scheduler};
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 use crate::ui::layout::Layout;
 use crate::ui::viewer::Viewer;
 use crate::ui::{components, format};
@@ -21,10 +21,12 @@ const PEAKS_SHOWN: usize = 6;
 /// A minute is a peak if it has at least this many more jobs than the quietest one.
 const PEAK_MARGIN: usize = 2;
 
-pub(super) async fn show(viewer: Viewer) -> Result<Markup, Problem> {
+pub(super) async fn show(viewer: Viewer) -> Result<Markup, HttpError> {
     let soonest = JobQuery::new().order(JobOrder::NextRun).limit(JOB_ROWS);
-    let (forecast, soonest) =
-        tokio::try_join!(viewer.admin.scan(Scheduler::forecast), viewer.admin.scan(|s| s.jobs(soonest)))?;
+    let (forecast, soonest) = tokio::try_join!(
+        viewer.admin.query_blocking(Scheduler::forecast),
+        viewer.admin.query_blocking(|s| s.jobs(soonest))
+    )?;
     let minutes = forecast.minutes();
     let max = minutes.iter().map(ForecastMinute::count).max().unwrap_or_default();
     // The first minute is left out: it is partly over, so its count is too low.

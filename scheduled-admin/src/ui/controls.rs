@@ -5,10 +5,10 @@ use maud::{Markup, html};
 use scheduled_runtime::JobStatus;
 use serde::Deserialize;
 
-use super::editor::ScheduleForm;
 use super::links::job_link;
-use crate::change::{Change, Operator};
-use crate::problem::Problem;
+use super::schedule_editor::ScheduleForm;
+use crate::command::{Command, Operator};
+use crate::error::HttpError;
 
 #[derive(Deserialize)]
 pub(crate) struct ControlForm {
@@ -30,18 +30,18 @@ pub(crate) enum Action {
 }
 
 impl ControlForm {
-    /// Makes the change, then sends the browser to `page` which confirms it.
-    pub(crate) async fn apply(&self, operator: &Operator, page: &str) -> Result<Redirect, Problem> {
-        let change = match self.action {
-            Action::Run => Change::Run,
-            Action::Pause => Change::Pause,
-            Action::Resume => Change::Resume,
-            Action::Cancel => Change::Cancel,
-            Action::Reschedule => Change::Reschedule(self.draft.triggers()?),
-            Action::Reset => Change::Reset,
-            Action::Remove => Change::Remove,
+    /// Applies the command, then redirects to `page`, which shows a confirmation.
+    pub(crate) async fn apply(&self, operator: &Operator, page: &str) -> Result<Redirect, HttpError> {
+        let command = match self.action {
+            Action::Run => Command::Run,
+            Action::Pause => Command::Pause,
+            Action::Resume => Command::Resume,
+            Action::Cancel => Command::Cancel,
+            Action::Reschedule => Command::Reschedule(self.draft.triggers()?),
+            Action::Reset => Command::Reset,
+            Action::Remove => Command::Remove,
         };
-        operator.apply(&self.name, change).await?;
+        operator.apply(&self.name, command).await?;
         let separator = if page.contains('?') { '&' } else { '?' };
         Ok(Redirect::to(&format!("{page}{separator}done={:?}", self.action)))
     }

@@ -3,9 +3,9 @@
 pub(crate) mod charts;
 pub(crate) mod components;
 pub(crate) mod controls;
-pub(crate) mod editor;
 pub(crate) mod format;
 pub(crate) mod layout;
 pub(crate) mod links;
+pub(crate) mod schedule_editor;
 pub(crate) mod sign_in_form;
 pub(crate) mod viewer;

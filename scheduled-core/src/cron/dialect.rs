@@ -1,8 +1,9 @@
-//! The three ways to read an expression.
+//! The cron dialects: unix, Spring and Quartz.
 
-use crate::words::named_values;
+use crate::parsing::named_values;
 
-/// Which tradition a cron expression follows. All three share one grammar, and differ only as each variant says.
+/// Which kind of cron an expression is written for. All three share one grammar, and each variant lists its
+/// differences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Dialect {
@@ -18,7 +19,7 @@ pub enum Dialect {
 named_values!(Dialect, "dialect", "unix" => Unix, "spring" => Spring, "quartz" => Quartz);
 
 impl Dialect {
-    /// The dialect that an expression with this many fields has unless one is named.
+    /// The default dialect for an expression with this many fields.
     pub(super) const fn for_field_count(count: usize) -> Option<Self> {
         match count {
             5 => Some(Self::Unix),

@@ -1,4 +1,4 @@
-//! A refused expression, and how it is drawn.
+//! The error for an invalid expression, which marks the mistake with carets.
 
 use std::fmt;
 use std::ops::Range;
@@ -19,25 +19,25 @@ use crate::SpecError;
 /// );
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CronError(Box<Refusal>);
+pub struct CronError(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Refusal {
+struct Details {
     message: String,
     expression: String,
     /// The bytes of `expression` that are at fault.
     span: Range<usize>,
 }
 
-/// An expression up to this long is drawn whole.
-const WHOLE: usize = 100;
-/// Of a longer one, this many characters are drawn before, in and after the part at fault.
-const PART: usize = 32;
+/// An expression of up to this many characters is shown in full.
+const MAX_SHOWN: usize = 100;
+/// A longer one is cut to this many characters each for the mistake, the text before it and the text after it.
+const EXCERPT_LENGTH: usize = 32;
 
 impl CronError {
     #[cold]
     pub(super) fn new(expression: &str, span: Range<usize>, message: impl Into<String>) -> Self {
-        Self(Box::new(Refusal { message: message.into(), expression: expression.to_owned(), span }))
+        Self(Box::new(Details { message: message.into(), expression: expression.to_owned(), span }))
     }
 
     pub(super) fn span(&self) -> Range<usize> {
@@ -47,18 +47,18 @@ impl CronError {
 
 impl fmt::Display for CronError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Refusal { message, expression, span } = &*self.0;
+        let Details { message, expression, span } = &*self.0;
         f.write_str(message)?;
         if expression.is_empty() {
             return Ok(());
         }
         let [mut before, mut fault, mut after] =
             [&expression[..span.start], &expression[span.clone()], &expression[span.end..]].map(escaped);
-        if before.len() + fault.len() + after.len() > WHOLE {
-            if before.len() > PART {
-                before.replace_range(..before.len() - PART, "...");
+        if before.len() + fault.len() + after.len() > MAX_SHOWN {
+            if before.len() > EXCERPT_LENGTH {
+                before.replace_range(..before.len() - EXCERPT_LENGTH, "...");
             }
-            (fault, after) = (cut(fault, PART), cut(after, PART));
+            (fault, after) = (truncate(fault, EXCERPT_LENGTH), truncate(after, EXCERPT_LENGTH));
         }
         let (indent, carets) = (" ".repeat(before.len()), "^".repeat(fault.len().max(1)));
         write!(f, "\n    {before}{fault}{after}\n    {indent}{carets}")
@@ -75,17 +75,18 @@ impl From<CronError> for SpecError {
 
 /// A user's text in backticks, safe to put in a message.
 pub(super) fn quoted(text: &str) -> String {
-    format!("`{}`", cut(escaped(text), 2 * PART))
+    format!("`{}`", truncate(escaped(text), 2 * EXCERPT_LENGTH))
 }
 
-fn cut(mut ascii: String, length: usize) -> String {
+fn truncate(mut ascii: String, length: usize) -> String {
     if ascii.len() > length {
         ascii.replace_range(length.., "...");
     }
     ascii
 }
 
-/// Printable ASCII only, so that a byte is a column, nothing is invisible, and nothing can steer a terminal.
+/// Escapes all but printable ASCII, so that the carets line up, invisible characters show, and no control code reaches
+/// a terminal.
 fn escaped(text: &str) -> String {
     let mut shown = String::new();
     for c in text.chars() {

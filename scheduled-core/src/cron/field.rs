@@ -67,14 +67,15 @@ impl Field {
     }
 
     /// The number that `*/n` counts from.
-    pub(super) const fn star(self) -> u32 {
+    pub(super) const fn wildcard_start(self) -> u32 {
         match self {
             Self::Weekday(Dialect::Spring) => 1,
             _ => self.bounds().0,
         }
     }
 
-    /// The bit that stands for a number. Numbers up to one lap past the end of the field wrap around.
+    /// The position of a number in the field's mask. A number past the end wraps around once, for ranges such as
+    /// `22-2`.
     pub(super) const fn bit(self, number: u32) -> u32 {
         let bit = number - self.bounds().0;
         if bit >= self.length() { bit - self.length() } else { bit }
@@ -89,7 +90,7 @@ impl Field {
         }
     }
 
-    /// The number of the short or full name that `letters` starts with, and that name's length.
+    /// If `letters` starts with a short or full name, such as `JAN`, returns its number and its length in bytes.
     pub(super) fn leading_name(self, letters: &[u8]) -> Option<(u32, usize)> {
         let short = letters.first_chunk::<3>()?.map(|letter| letter | 0x20);
         let (bit, name) = (0..).zip(self.names()).find(|(_, name)| {

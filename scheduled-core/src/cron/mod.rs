@@ -1,9 +1,10 @@
-//! Cron expressions: reading them, finding their instants, and saying what they mean.
+//! Cron expressions: parsing them, finding their next instants, and describing them in English.
 //!
-//! Text goes through `parse` into two sets of bit masks, `times` and `dates`. They answer in local time, and `zone`
-//! turns that answer into an instant.
+//! `parse` turns the text into two sets of bit masks, `times` and `dates`. Those find the next match in local time, and
+//! `daylight_saving` converts it to an instant.
 
 mod dates;
+mod daylight_saving;
 mod describe;
 mod dialect;
 mod error;
@@ -11,7 +12,6 @@ mod field;
 mod months;
 mod parse;
 mod times;
-mod zone;
 
 use std::fmt;
 use std::str::FromStr;
@@ -80,9 +80,9 @@ impl Cron {
     /// The first instant strictly later than `after` at which the schedule fires in `zone`, or `None` if it has ended.
     ///
     /// When the zone's clocks change:
-    /// - Matches in a skipped stretch become one run at its end, unless the schedule fires in all 24 hours.
-    /// - A repeated stretch fires in its second pass only if the schedule fires in all 24 hours, or in more than one
-    ///   minute of the hour.
+    /// - Matches in the skipped time become one run at its end, unless the schedule fires in all 24 hours.
+    /// - Matches in the repeated time fire twice only if the schedule fires in all 24 hours, or in more than one
+    ///   minute of the hour. Otherwise they fire only the first time.
     ///
     /// ```
     /// use jiff::tz::TimeZone;
@@ -96,9 +96,10 @@ impl Cron {
     /// ```
     #[must_use]
     pub fn next_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
-        // `as_second` rounds toward zero, which before 1970 is already upward.
+        // The search starts at the next whole second. `as_second` rounds toward zero, so for a fractional time before
+        // 1970 it has rounded up already.
         let from = after.as_second() + i64::from(after.subsec_nanosecond() >= 0);
-        Timestamp::from_second(zone::first_instant(self, from, zone)?).ok()
+        Timestamp::from_second(daylight_saving::first_instant(self, from, zone)?).ok()
     }
 
     /// Every instant strictly later than `after` at which the schedule fires in `zone`, in order.
@@ -139,8 +140,8 @@ impl Cron {
 impl FromStr for Cron {
     type Err = CronError;
 
-    /// Reads five fields as unix, six as spring and seven as quartz. Six fields that have `?` as the day of the month,
-    /// and name different weekdays to Spring and to Quartz, are refused.
+    /// Reads five fields as unix, six as spring and seven as quartz. It refuses six fields as ambiguous if the day of
+    /// the month is `?` and Spring and Quartz would read the weekdays differently.
     fn from_str(text: &str) -> Result<Self, CronError> {
         parse::parse(text, None)
     }

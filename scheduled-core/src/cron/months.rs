@@ -1,12 +1,12 @@
-//! Where each month lies. Dates count days, and months count months, from 1 January 1970.
+//! A table of the first day of each month. Dates and months are both counted from 1 January 1970.
 //!
-//! The search asks this on every call, and a table answers in a fraction of the time of a date conversion.
+//! Every search for a date needs this, and a table lookup is much faster than a date conversion.
 
 /// The calendar, weekdays included, repeats after this many days: 400 years.
-pub(super) const CYCLE: i64 = 146_097;
+pub(super) const CYCLE_DAYS: i64 = 146_097;
 
-/// One cycle, and then the longest wait for any kind of month. That is the 40 years between leap Februaries that start
-/// on the same weekday, across a year like 2100.
+/// The months in the table: one cycle, plus the longest that a search can run past it. That is 40 years, the longest
+/// gap between leap Februaries that start on the same weekday, which happens around a year such as 2100.
 const COUNT: usize = (400 + 41) * 12;
 
 static STARTS: [u32; COUNT + 1] = {
@@ -29,19 +29,19 @@ static STARTS: [u32; COUNT + 1] = {
 /// The start of the cycle that holds `date`, and the same date in the first cycle.
 #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "less than one cycle")]
 pub(super) fn split_cycle(date: i64) -> (i64, u32) {
-    let within = if (0..CYCLE).contains(&date) { date } else { date.rem_euclid(CYCLE) };
+    let within = if (0..CYCLE_DAYS).contains(&date) { date } else { date.rem_euclid(CYCLE_DAYS) };
     (date - within, within as u32)
 }
 
 /// The month of a date in the first cycle.
 pub(super) fn containing(date: u32) -> u32 {
-    // Months start within days of where their mean length puts them, so this is the month or the one after.
+    // 4800 months make a cycle. Each starts within days of its average position, so the guess is right or one too high.
     let guess = (date + 15) * 4800 / 146_097;
     guess - u32::from(date < STARTS[guess as usize])
 }
 
-/// A month's first date and its length, or `None` for one so late that a search has seen every kind by then.
-pub(super) fn extent(month: u32) -> Option<(u32, u32)> {
+/// A month's first date and its length. `None` past the end of the table: a search that gets there has no match.
+pub(super) fn start_and_length(month: u32) -> Option<(u32, u32)> {
     let &[start, end] = STARTS.get(month as usize..)?.first_chunk()?;
     Some((start, end - start))
 }

@@ -37,6 +37,7 @@ impl Times {
     }
 }
 
+/// The position of the lowest set bit at or above `from`.
 pub(super) fn first_bit_from(mask: u64, from: u32) -> Option<u32> {
     let rest = mask >> from;
     (rest != 0).then(|| from + rest.trailing_zeros())

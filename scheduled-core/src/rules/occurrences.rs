@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use super::Env;
 use crate::moment::saturating_nanos;
 use crate::trigger::Kind;
-use crate::{Few, Moment, Schedule};
+use crate::{Moment, Schedule, SmallList};
 
 /// How many late occurrences are counted one by one.
 const COUNTED: u64 = 1024;
@@ -36,7 +36,7 @@ impl From<Option<Moment>> for Cursor {
 /// A cursor for each of the spec's triggers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Cursors(pub(super) Few<Cursor>);
+pub(super) struct Cursors(pub(super) SmallList<Cursor>);
 
 impl Cursors {
     #[inline]

@@ -3,7 +3,7 @@ use super::is_default;
 use super::occurrences::{Cursor, Cursors};
 use super::{Dropped, Effect, Env, Event, Run};
 use crate::moment::saturating_nanos;
-use crate::{Few, Moment};
+use crate::{Moment, SmallList};
 
 /// What the rules remember about one job. The default is that of a job before [`Event::Added`].
 // Stores keep its serialized form for good: a field may be added, with a default, but never renamed.
@@ -16,7 +16,7 @@ pub struct State {
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
     pub(super) waiting: Option<Moment>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
-    pub(super) runs: Few<Run>,
+    pub(super) runs: SmallList<Run>,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]
     pub(super) started: u64,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "is_default"))]

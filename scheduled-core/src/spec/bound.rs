@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
-use crate::written_time::WrittenTime;
+use crate::datetime::ParsedDateTime;
 use crate::{Moment, SpecError, zone};
 
 /// A `start_at` or an `end_at`.
@@ -18,9 +18,9 @@ pub enum Bound {
 }
 
 impl Bound {
-    /// A date alone stands for `time_of_date` on that day.
-    pub(super) fn parse(text: &str, time_of_date: Time) -> Result<Self, SpecError> {
-        let written = WrittenTime::parse(text, time_of_date)?;
+    /// A date alone stands for `default_time` on that day.
+    pub(super) fn parse(text: &str, default_time: Time) -> Result<Self, SpecError> {
+        let written = ParsedDateTime::parse(text, default_time)?;
         Ok(written.instant(None).map_or(Self::Civil(written.civil), Self::Instant))
     }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{SpecError, words};
+use crate::{SpecError, parsing};
 
 macro_rules! keys {
     ($($variant:ident $name:literal,)+) => {
@@ -90,13 +90,13 @@ impl FromStr for Key {
     type Err = SpecError;
 
     fn from_str(text: &str) -> Result<Self, SpecError> {
-        let text = words::bounded("the option's name", text)?;
+        let text = parsing::bounded("the option's name", text)?;
         let own_names = || Self::ALL.iter().map(|key| (key.name(), *key));
         if let Some((_, key)) = own_names().find(|(name, _)| *name == text) {
             return Ok(key);
         }
         let all_names = || own_names().chain(OTHER_NAMES.iter().copied());
-        let nearest = words::nearest(text.trim_end_matches("String"), all_names().map(|(name, _)| name));
+        let nearest = parsing::nearest(text.trim_end_matches("String"), all_names().map(|(name, _)| name));
         let fix = match all_names().find(|(name, _)| Some(*name) == nearest) {
             Some((_, key)) => format!("did you mean `{key}`?"),
             None => format!("the options are {}", own_names().map(|(name, _)| name).collect::<Vec<_>>().join(", ")),

@@ -18,7 +18,7 @@ pub use options::{Options, parse_flag};
 pub use policy::{Backoff, IfExists, Misfire, Overlap, Scope};
 
 use crate::trigger::Kind;
-use crate::{Few, Schedule, SpecError, words};
+use crate::{Schedule, SmallList, SpecError, parsing};
 
 /// The longest name of a job, group, pool or task, in bytes.
 pub(crate) const MAX_NAME_BYTES: usize = 255;
@@ -27,7 +27,7 @@ const MAX_TRIGGERS: usize = 100;
 const ONE_SHOT_RETRIES: u32 = 20;
 
 /// A job's triggers. Nearly every job has one.
-pub type Triggers = Few<Schedule>;
+pub type Triggers = SmallList<Schedule>;
 
 /// When and how a job runs, checked.
 #[derive(Clone, Debug)]
@@ -121,7 +121,7 @@ impl Spec {
     ///
     /// One of them cannot be read.
     pub fn parse_triggers(text: &str) -> Result<Triggers, SpecError> {
-        words::bounded("the schedule", text)?.trim_end_matches(';').split(';').map(str::parse).collect()
+        parsing::bounded("the schedule", text)?.trim_end_matches(';').split(';').map(str::parse).collect()
     }
 
     /// The triggers in their text form.

@@ -5,7 +5,7 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
 use super::{Backoff, Bound, Key, Misfire, Overlap, Scope, check_name};
-use crate::{Calendar, SpecError, duration, words, zone};
+use crate::{Calendar, SpecError, duration, parsing, zone};
 
 /// Everything about a job but its name, its code and its triggers. Each field is the option of the same name.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,10 +89,10 @@ impl Options {
 
     fn assign(&mut self, key: Key, text: &str, unit: Duration) -> Result<(), SpecError> {
         match key {
-            Key::Group => self.group = Some(words::trim(text).to_owned()),
-            Key::Description => self.description = Some(words::trim(text).to_owned()),
+            Key::Group => self.group = Some(parsing::trim(text).to_owned()),
+            Key::Description => self.description = Some(parsing::trim(text).to_owned()),
             Key::Zone => self.zone = Some(zone::find(text)?),
-            Key::Pool => self.pool = Some(words::trim(text).to_owned()),
+            Key::Pool => self.pool = Some(parsing::trim(text).to_owned()),
             Key::Priority => self.priority = number(key, text, "a whole number")?,
             Key::Overlap => self.overlap = Some(text.parse()?),
             Key::Misfire => self.misfire = text.parse()?,
@@ -151,7 +151,7 @@ impl Options {
         for (key, name) in [(Key::Group, &self.group), (Key::Pool, &self.pool)] {
             name.as_ref().map_or(Ok(()), |name| check_name(key, name))?;
         }
-        words::bounded("the description", self.description.as_deref().unwrap_or_default())
+        parsing::bounded("the description", self.description.as_deref().unwrap_or_default())
             .map_err(|error| error.at(Key::Description))?;
         if self.timeout == Some(Duration::ZERO) {
             return refuse(Key::Timeout, "`timeout` must be longer than zero; leave it out for no timeout");
@@ -163,7 +163,7 @@ impl Options {
         if self.start_at.zip(self.end_at).is_some_and(|(start, end)| end.in_zone(&zone) < start.in_zone(&zone)) {
             return refuse(Key::EndAt, "`end_at` is before `start_at`, so the job would never run");
         }
-        if let Some(fault) = self.calendar.as_ref().and_then(|calendar| calendar.fault(&zone)) {
+        if let Some(fault) = self.calendar.as_ref().and_then(|calendar| calendar.problem(&zone)) {
             return refuse(Key::Calendar, &fault);
         }
         if self.scope == Some(Scope::Cluster) && self.run_on_start {
@@ -174,7 +174,7 @@ impl Options {
 }
 
 fn number<T: FromStr>(key: Key, text: &str, expected: &str) -> Result<T, SpecError> {
-    let text = words::bounded("the number", text)?;
+    let text = parsing::bounded("the number", text)?;
     text.parse().map_err(|_| SpecError::new(format!("`{key}` takes {expected}, not {text:?}")))
 }
 
@@ -185,6 +185,6 @@ fn number<T: FromStr>(key: Key, text: &str, expected: &str) -> Result<T, SpecErr
 /// The text is none of them.
 pub fn parse_flag(text: &str) -> Result<bool, SpecError> {
     let spellings = [("yes", true), ("no", false), ("on", true), ("off", false), ("1", true), ("0", false)];
-    let read = |choices| words::choose("truth value", text, choices);
+    let read = |choices| parsing::choose("truth value", text, choices);
     read(&spellings[..]).or_else(|_| read(&[("true", true), ("false", false)]))
 }

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::words::{self, named_values};
+use crate::parsing::{self, named_values};
 use crate::{SpecError, duration};
 
 /// What happens to an occurrence that falls due during the job's own run.
@@ -105,7 +105,7 @@ impl Backoff {
     }
 
     pub(super) fn parse(text: &str, unit: Duration) -> Result<Self, SpecError> {
-        let text = words::bounded("the backoff", text)?;
+        let text = parsing::bounded("the backoff", text)?;
         if let Some((_, wait)) = text.split_at_checked(5).filter(|(word, _)| word.eq_ignore_ascii_case("fixed")) {
             return Ok(Self::fixed(duration::parse(wait, unit)?));
         }

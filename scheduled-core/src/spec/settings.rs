@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::{Declaration, Key, Setting, Value};
-use crate::{Schedule, SpecError, trigger, words, zone};
+use crate::{Schedule, SpecError, parsing, trigger, zone};
 
 impl Schedule {
     /// The keys that [`from_settings`](Self::from_settings) takes.
@@ -37,7 +37,7 @@ impl Schedule {
         let attributes = match &triggers[..] {
             [] if rest.iter().any(|(key, _)| *key == Key::InitialDelay) => vec![attribute(None)],
             [(Key::Trigger, list)] => {
-                let list = words::bounded("the schedule", list)?.trim_end_matches(';');
+                let list = parsing::bounded("the schedule", list)?.trim_end_matches(';');
                 list.split(';').map(|text| attribute(Some((Key::Trigger, text)))).collect()
             }
             [(key, text)] => vec![attribute(Some((*key, text)))],

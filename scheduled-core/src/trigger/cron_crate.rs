@@ -8,8 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::Kind;
 use crate::{Schedule, Trigger, TriggerContext, zone};
 
-/// The crate matches civil times, which it is given as UTC. A skipped time fires at the end of the gap, and a repeated
-/// one in its first pass.
+/// The `cron` crate is given local times labelled as UTC, and daylight saving is applied here: a skipped time fires at
+/// the end of the gap, and a repeated time fires only the first time.
 pub(super) fn next_after(schedule: &::cron::Schedule, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
     let civil = after.as_second() + i64::from(zone.to_offset(after).seconds());
     let matches = schedule.after(&chrono::DateTime::from_timestamp(civil, 0)?);

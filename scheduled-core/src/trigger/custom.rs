@@ -1,3 +1,5 @@
+//! The `Trigger` trait, which a program implements for a schedule of its own.
+
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -7,10 +9,10 @@ use super::{Kind, Schedule};
 
 /// Decides when a job runs next.
 ///
-/// The scheduler asks when the job is added and after each run has finished; with `overlap` set to `allow` or `replace`
-/// it asks as each run starts. It may ask again to step past instants that are late or left out by a calendar, so
-/// answer from the context alone. A trigger that panics, or names an instant that has already run, is reported to the
-/// error handler and ends.
+/// The scheduler calls [`next`](Self::next) when the job is added and after each run has finished. If `overlap` is
+/// `allow` or `replace`, it calls it as each run starts instead. It may call it again to skip instants that are late or
+/// that a calendar leaves out, so the result should depend only on the context. If a trigger panics, or returns an
+/// instant that has already run, the error handler is told and the trigger ends.
 ///
 /// ```
 /// use jiff::{SignedDuration, Timestamp};
@@ -42,7 +44,7 @@ pub trait Trigger: Send + Sync + 'static {
         "on a custom trigger".to_owned()
     }
 
-    /// The trigger in the form that a job keeps. There is no need to override it.
+    /// Converts the trigger to the type that a job holds. There is no need to override it.
     fn into_schedule(self) -> Schedule
     where
         Self: Sized,
@@ -51,7 +53,7 @@ pub trait Trigger: Send + Sync + 'static {
     }
 }
 
-/// What a [`Trigger`] may know about its job.
+/// What a [`Trigger`] is told about its job: the time, the zone and the latest run.
 #[derive(Clone, Debug)]
 pub struct TriggerContext {
     pub(crate) now: Timestamp,
@@ -68,7 +70,7 @@ impl TriggerContext {
         Self { now, zone, last_scheduled: None, last_started: None, last_finished: None }
     }
 
-    /// This context, just as a run has finished.
+    /// The context at the moment when a run with these times has finished, for testing a trigger.
     #[must_use]
     pub fn after_run(self, scheduled: Timestamp, started: Timestamp, finished: Timestamp) -> Self {
         let (last_scheduled, last_started, last_finished) = (Some(scheduled), Some(started), Some(finished));

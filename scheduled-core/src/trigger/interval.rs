@@ -1,3 +1,5 @@
+//! The trigger behind `trigger::every`: an interval of calendar days or months.
+
 use std::fmt;
 
 use jiff::civil::{Date, DateTime};

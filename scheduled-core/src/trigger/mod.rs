@@ -32,7 +32,7 @@ pub use schedule::Schedule;
 pub(crate) use text::instant;
 
 use crate::moment::saturating_nanos;
-use crate::{Cron, Dialect, SpecError, words};
+use crate::{Cron, Dialect, SpecError, parsing};
 
 /// Fires when the cron expression matches. `"@reboot"` fires once at start, and `"-"` never.
 ///
@@ -53,7 +53,7 @@ pub fn cron_as(expression: &str, dialect: Dialect) -> Result<Schedule, SpecError
 }
 
 pub(crate) fn cron_in(expression: &str, dialect: Option<Dialect>) -> Result<Schedule, SpecError> {
-    let cron = match (words::trim(expression), dialect) {
+    let cron = match (parsing::trim(expression), dialect) {
         ("-", _) => return Ok(off()),
         (word, _) if word.eq_ignore_ascii_case("@reboot") => return Ok(Kind::Reboot.into()),
         (_, Some(dialect)) => Cron::parse_as(expression, dialect),
@@ -69,7 +69,7 @@ pub(crate) fn cron_in(expression: &str, dialect: Option<Dialect>) -> Result<Sche
     }
 }
 
-/// Fires at once, then every `period` from start to start, on a grid that never drifts.
+/// Fires at once, then every `period`. Occurrences are counted from the first, so late runs cause no drift.
 ///
 /// A period of zero is refused when the job is added.
 pub fn fixed_rate(period: Duration) -> Schedule {
@@ -88,12 +88,12 @@ pub fn after(delay: Duration) -> Schedule {
     Kind::After(saturating_nanos(delay)).into()
 }
 
-/// Fires once, at `instant`. One that has passed is late, and the job's misfire policy decides.
+/// Fires once, at `instant`. If that has passed, the job's misfire policy decides whether it runs.
 pub fn at(instant: Timestamp) -> Schedule {
     Kind::At(instant.into()).into()
 }
 
-/// Never fires. The job still runs when it is asked to.
+/// Never fires. The job can still be run with `run_now`.
 pub fn off() -> Schedule {
     Kind::Off.into()
 }

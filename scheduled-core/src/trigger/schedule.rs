@@ -1,3 +1,5 @@
+//! `Schedule`: a trigger of any kind, with its zone and initial delay.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,13 +32,13 @@ use crate::{Cron, Moment, SpecError, Trigger, TriggerContext, duration, zone};
 /// | `every day at 09:00`, `every Friday at 12:00` | [`daily`](super::daily), [`weekly`](super::weekly) |
 /// | `-` | [`off`](super::off) |
 ///
-/// Any of them may go on with `after DURATION` for an initial delay, then `in ZONE`.
+/// Any of them may be followed by `after DURATION` for an initial delay, and then by `in ZONE`.
 #[derive(Clone)]
 #[must_use]
 pub struct Schedule {
     pub(crate) kind: Kind,
-    /// Boxed, since most of a program's many jobs have none.
-    qualifiers: Option<Box<Qualifiers>>,
+    /// Boxed to keep `Schedule` small, because most triggers have neither a zone nor a delay.
+    modifiers: Option<Box<Modifiers>>,
 }
 
 /// Durations are in nanoseconds.
@@ -56,14 +58,14 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Default)]
-struct Qualifiers {
+struct Modifiers {
     zone: Option<TimeZone>,
-    /// Counted from [`Moment::MIN`], which takes half the room of a `Duration`.
+    /// A duration, stored as that long after [`Moment::MIN`], because a `Moment` is half the size of a `Duration`.
     initial_delay: Option<Moment>,
 }
 
 impl Schedule {
-    /// Reads the trigger's times in this IANA zone, whatever the job's is.
+    /// Gives the trigger its own IANA zone, which overrides the job's.
     ///
     /// # Errors
     ///
@@ -73,7 +75,7 @@ impl Schedule {
     }
 
     pub(crate) fn with_zone(mut self, zone: TimeZone) -> Self {
-        self.qualifiers.get_or_insert_default().zone = Some(zone);
+        self.modifiers.get_or_insert_default().zone = Some(zone);
         self
     }
 
@@ -87,7 +89,7 @@ impl Schedule {
 
     /// Fires nothing until `delay` has passed since the job was added.
     pub fn initial_delay(mut self, delay: Duration) -> Self {
-        self.qualifiers.get_or_insert_default().initial_delay = Some(Moment::MIN.after(delay));
+        self.modifiers.get_or_insert_default().initial_delay = Some(Moment::MIN.after(delay));
         self
     }
 
@@ -95,15 +97,15 @@ impl Schedule {
     #[inline]
     #[must_use]
     pub fn zone(&self) -> Option<&TimeZone> {
-        self.qualifiers.as_ref()?.zone.as_ref()
+        self.modifiers.as_ref()?.zone.as_ref()
     }
 
     #[inline]
     pub(crate) fn delay(&self) -> Option<Duration> {
-        Some(self.qualifiers.as_ref()?.initial_delay?.since(Moment::MIN))
+        Some(self.modifiers.as_ref()?.initial_delay?.since(Moment::MIN))
     }
 
-    /// Whether a zone can move its occurrences, as it does those of cron and not those of a rate or an instant.
+    /// Whether its occurrences depend on the zone. Those of cron do, and those of a fixed rate or an instant do not.
     #[must_use]
     pub fn reads_local_time(&self) -> bool {
         !self.kind.is_monotonic() && !self.kind.is_one_shot() && !matches!(self.kind, Kind::Off)
@@ -149,7 +151,7 @@ impl Schedule {
 }
 
 impl Kind {
-    /// The first instant after `after`, for the kinds that read the calendar.
+    /// The first occurrence after `after`, for cron and calendar intervals. `None` for the other kinds.
     #[inline]
     pub(crate) fn on_calendar_after(&self, after: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         match self {
@@ -170,7 +172,7 @@ impl Kind {
         matches!(self, Self::After(_) | Self::At(_) | Self::Reboot)
     }
 
-    /// Whether its occurrences are known ahead, whatever the runs do.
+    /// Whether it repeats at times that are known in advance, and do not depend on when runs end.
     pub(crate) fn is_recurring(&self) -> bool {
         !self.is_one_shot() && !matches!(self, Self::FixedDelay(_) | Self::Custom(_) | Self::Off)
     }
@@ -207,7 +209,7 @@ impl Trigger for Schedule {
 impl From<Kind> for Schedule {
     #[inline]
     fn from(kind: Kind) -> Self {
-        Self { kind, qualifiers: None }
+        Self { kind, modifiers: None }
     }
 }
 

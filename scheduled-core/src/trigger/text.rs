@@ -10,8 +10,8 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
 use super::{Kind, Schedule};
-use crate::written_time::{WrittenTime, split_zone};
-use crate::{Cron, SpecError, duration, trigger, words, zone};
+use crate::datetime::{ParsedDateTime, split_zone};
+use crate::{Cron, SpecError, duration, parsing, trigger, zone};
 
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -55,17 +55,18 @@ impl FromStr for Schedule {
 }
 
 impl Schedule {
-    /// Reads the text form. `job_zone` serves an `at` that names no zone, and bare numbers count `unit`s.
+    /// Parses the text form. `job_zone` applies to an `at` that names no zone, and a bare number is multiplied by
+    /// `unit`.
     pub(crate) fn read(text: &str, job_zone: Option<&TimeZone>, unit: Duration) -> Result<Self, SpecError> {
-        let text = words::bounded("the schedule", text)?;
-        // A store reads this form for each of its one-shot jobs.
+        let text = parsing::bounded("the schedule", text)?;
+        // A fast path: every stored one-shot job has this form.
         if let Some(Ok(instant)) = text.strip_prefix("at ").map(str::parse) {
             return Ok(trigger::at(instant));
         }
-        let text = words::single_spaced(text);
+        let text = parsing::single_spaced(text);
         let (text, zone) = split_at_word(&text, " in ");
         let (text, delay) = split_at_word(text, " after ");
-        // "fixed rate" is two words.
+        // The kind ends at the first space, except in "fixed rate" and "fixed delay".
         let start = if text.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("fixed ")) { 6 } else { 0 };
         let (kind, value) =
             text[start..].find(' ').map_or((text, ""), |at| (&text[..start + at], &text[start + at + 1..]));
@@ -76,7 +77,7 @@ impl Schedule {
             "fixed_delay" => trigger::fixed_delay(length(value)?),
             "after" => trigger::after(length(value)?),
             "at" => trigger::at(instant(value, zone.clone().transpose()?.as_ref().or(job_zone))?),
-            "every" | "each" => on_days(value).unwrap_or_else(|| interval(value))?,
+            "every" | "each" => daily_or_weekly(value).unwrap_or_else(|| interval(value))?,
             _ => cron(text)?,
         };
         if let Some(delay) = delay {
@@ -103,16 +104,16 @@ fn cron(text: &str) -> Result<Schedule, SpecError> {
     }
 }
 
-/// `zone` serves a time that has no offset or zone of its own.
+/// Parses an instant. `zone` applies if the text has no offset or zone of its own.
 pub(crate) fn instant(text: &str, zone: Option<&TimeZone>) -> Result<Timestamp, SpecError> {
-    WrittenTime::parse(text, Time::MIN)?.instant(zone).ok_or_else(|| {
+    ParsedDateTime::parse(text, Time::MIN)?.instant(zone).ok_or_else(|| {
         let fix = "give the `zone`, or write \"2027-03-01 09:00 in Europe/Berlin\" or \"2027-03-01T09:00Z\"";
         SpecError::new(format!("{text:?} is a different instant in each zone; {fix}"))
     })
 }
 
 /// `day at 09:00` or `Friday at 12:00 Europe/Berlin`.
-fn on_days(text: &str) -> Option<Result<Schedule, SpecError>> {
+fn daily_or_weekly(text: &str) -> Option<Result<Schedule, SpecError>> {
     let (day, time) = split_at_word(text, " at ");
     let (time, zone) = split_zone(time?);
     let time = Time::strptime("%H:%M", time).or_else(|_| Time::strptime("%T", time)).ok()?;
@@ -132,7 +133,7 @@ fn interval(text: &str) -> Result<Schedule, SpecError> {
              2027-01-04 09:00\" or \"every Friday at 12:00\", or use \"fixed_rate\""
         )));
     };
-    let WrittenTime { civil, offset, zone } = WrittenTime::parse(from, Time::MIN)?;
+    let ParsedDateTime { civil, offset, zone } = ParsedDateTime::parse(from, Time::MIN)?;
     let schedule = trigger::every(span, civil)?;
     match (zone, offset) {
         (Some(zone), None) => Ok(schedule.with_zone(zone)),

@@ -5,34 +5,34 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Index, ReturnType, Signature, Type};
 
-use super::{Runtime, generated_at};
+use super::{RuntimePath, generated_at};
 use crate::validate::{Call, last_segment};
 
 pub(super) fn path(call: &Call, signature: &Signature) -> TokenStream {
     let name = &signature.ident;
-    call.owner.as_ref().map_or_else(|| quote!(#name), |owner| quote!(<#owner>::#name))
+    call.self_type.as_ref().map_or_else(|| quote!(#name), |self_type| quote!(<#self_type>::#name))
 }
 
-pub(super) fn bind(call: &Call, signature: &Signature, runtime: Runtime<'_>) -> TokenStream {
+pub(super) fn bind(call: &Call, signature: &Signature, runtime: RuntimePath<'_>) -> TokenStream {
     let [setup, sources, cx] = ["__setup", "__sources", "__cx"].map(|name| Ident::new(name, Span::mixed_site()));
     let (mut statements, mut prepared, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
     for parameter in &call.parameters {
-        let (conditions, written) = (&parameter.conditions, &parameter.written);
+        let (cfgs, ty) = (&parameter.cfgs, &parameter.ty);
         if parameter.is_borrowed_context() {
-            arguments.push(quote!(#(#conditions)* &#cx));
+            arguments.push(quote!(#(#cfgs)* &#cx));
             continue;
         }
         let index = Index::from(prepared.len());
         let source = format_ident!("__source{}", index, span = Span::mixed_site());
-        if !conditions.is_empty() {
+        if !cfgs.is_empty() {
             // Keeps the parameter's place in the tuple when it is compiled out.
             statements.push(quote!(let #source = ::core::option::Option::Some(());));
         }
-        let prepare = Ident::new("prepare", at_type(written));
-        statements.push(quote!(#(#conditions)* let #source = #runtime::Wanted::<#written>::NEW.#prepare(#setup);));
+        let prepare = Ident::new("prepare", type_span(ty));
+        statements.push(quote!(#(#cfgs)* let #source = #runtime::Wanted::<#ty>::NEW.#prepare(#setup);));
         prepared.push(source);
         let extract = if call.is_async { quote!(extract(&#cx).await) } else { quote!(extract_at_once(&#cx)) };
-        arguments.push(quote!(#(#conditions)* #sources.#index.#extract?));
+        arguments.push(quote!(#(#cfgs)* #sources.#index.#extract?));
     }
     let fallback = (!prepared.is_empty()).then(|| quote!(use #runtime::NoParameter as _;));
 
@@ -51,16 +51,16 @@ pub(super) fn bind(call: &Call, signature: &Signature, runtime: Runtime<'_>) -> 
 }
 
 /// A block that calls the function and gives the run's outcome.
-fn run(call: &Call, signature: &Signature, arguments: &[TokenStream], runtime: Runtime<'_>) -> TokenStream {
+fn run(call: &Call, signature: &Signature, arguments: &[TokenStream], runtime: RuntimePath<'_>) -> TokenStream {
     let returned = match &signature.output {
-        ReturnType::Type(_, written) => at_type(written),
+        ReturnType::Type(_, ty) => type_span(ty),
         ReturnType::Default => generated_at(signature.ident.span()),
     };
     let [function, output] = ["__function", "__output"].map(|n| Ident::new(n, Span::mixed_site().located_at(returned)));
     let (path, runtime) = (path(call, signature), runtime.at(returned));
     let wait = call.is_async.then(|| quote_spanned!(returned=> .await));
     let finish = quote_spanned!(returned=> #runtime::finish(#output));
-    // Naming the function as a value tells clippy that its signature, `async` included, is there for a reason.
+    // Using the function as a value stops clippy from suggesting changes to its signature, such as removing `async`.
     quote_spanned!(generated_at(signature.ident.span())=> {
         let #function = #path;
         let #output = #function(#(#arguments),*)#wait;
@@ -68,10 +68,10 @@ fn run(call: &Call, signature: &Signature, arguments: &[TokenStream], runtime: R
     })
 }
 
-/// Stable Rust cannot join spans, so one token stands for the type: its name, where it has one.
-fn at_type(written: &Type) -> Span {
-    match written {
-        Type::Reference(reference) => at_type(&reference.elem),
-        _ => generated_at(last_segment(written).map_or_else(|| written.span(), |last| last.ident.span())),
+/// The span for errors about a type. Stable Rust cannot join spans, so this is its name, or else its first token.
+fn type_span(ty: &Type) -> Span {
+    match ty {
+        Type::Reference(reference) => type_span(&reference.elem),
+        _ => generated_at(last_segment(ty).map_or_else(|| ty.span(), |last| last.ident.span())),
     }
 }

@@ -1,4 +1,4 @@
-//! The schedule in the function's rustdoc.
+//! Adds the schedule, in English, to the function's rustdoc.
 
 use quote::ToTokens;
 use scheduled_core::spec::{Key, Value};
@@ -17,25 +17,26 @@ pub(super) fn add_schedule(job: &Job<'_>, function: &mut Function) {
 }
 
 fn schedule(job: &Job<'_>) -> String {
-    let timing =
-        || job.attributes.iter().flatten().filter(|setting| shapes_trigger(setting.key) || limits(setting.key));
-    // For an unknown zone, another attribute's would stand in, or UTC in the time of an `at`.
+    let timing = || {
+        job.attributes.iter().flatten().filter(|setting| defines_trigger(setting.key) || limits_schedule(setting.key))
+    };
+    // If the zone is not known yet, the description could name a wrong one: another attribute's, or UTC for an `at`.
     let needs_zone = job.attributes.len() > 1 || timing().any(|setting| setting.key == Key::Trigger);
-    let is_needed = |key| shapes_trigger(key) || (key == Key::Zone && needs_zone);
+    let is_needed = |key| defines_trigger(key) || (key == Key::Zone && needs_zone);
     if timing().any(|setting| is_needed(setting.key) && matches!(setting.value, Value::Unknown)) {
         return format!("Runs by {}.", as_written(timing()));
     }
     let english = if job.spec.is_off() { "only when asked to".to_owned() } else { job.spec.describe() };
-    let open = as_written(timing().filter(|setting| !matches!(setting.value, Value::Literal(_))));
-    if open.is_empty() { format!("Runs {english}.") } else { format!("Runs {english}, subject to {open}.") }
+    let unresolved = as_written(timing().filter(|setting| !matches!(setting.value, Value::Literal(_))));
+    if unresolved.is_empty() { format!("Runs {english}.") } else { format!("Runs {english}, subject to {unresolved}.") }
 }
 
-/// Without this option's value, the spec holds a stand-in for the trigger.
-fn shapes_trigger(key: Key) -> bool {
+/// Whether the trigger cannot be described until this option's value is known.
+fn defines_trigger(key: Key) -> bool {
     key.is_trigger() || matches!(key, Key::InitialDelay | Key::Dialect | Key::TimeUnit)
 }
 
-fn limits(key: Key) -> bool {
+fn limits_schedule(key: Key) -> bool {
     matches!(key, Key::Zone | Key::Repeat | Key::StartAt | Key::EndAt | Key::Calendar)
 }
 

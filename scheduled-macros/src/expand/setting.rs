@@ -1,4 +1,4 @@
-//! One option as the runtime reads it.
+//! Expands one option to the key and value that the runtime reads.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -6,10 +6,10 @@ use scheduled_core::spec::Key;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
-use super::{Runtime, generated_at};
+use super::{RuntimePath, generated_at};
 use crate::validate::{Setting, Source};
 
-pub(super) fn expand(setting: &Setting<'_>, runtime: Runtime<'_>) -> TokenStream {
+pub(super) fn expand(setting: &Setting<'_>, runtime: RuntimePath<'_>) -> TokenStream {
     let given = match &setting.source {
         Source::Text(text) => quote!(#runtime::Given::Text(#text)),
         Source::Expression(value) if setting.key.is_duration() && setting.key != Key::Backoff => {
@@ -21,21 +21,21 @@ pub(super) fn expand(setting: &Setting<'_>, runtime: Runtime<'_>) -> TokenStream
     quote!((#runtime::Key::#key, #given))
 }
 
-/// Evaluated by the compiler, so that a zero is a compile error.
-fn constant_duration(key: Key, value: &Expr, runtime: Runtime<'_>) -> TokenStream {
+/// A duration that is evaluated as a constant, so that a zero is a compile error.
+fn constant_duration(key: Key, value: &Expr, runtime: RuntimePath<'_>) -> TokenStream {
     let may_be_zero = matches!(key, Key::InitialDelay | Key::Jitter);
-    let fault = if may_be_zero { "cannot be negative" } else { "must be longer than zero" };
-    let refusal = format!("`{key}` {fault}; change this constant");
+    let requirement = if may_be_zero { "cannot be negative" } else { "must be longer than zero" };
+    let message = format!("`{key}` {requirement}; change this constant");
     let span = generated_at(value.span());
     let runtime = runtime.at(span);
     quote_spanned!(span=> {
         use #runtime::NoDuration as _;
-        #runtime::Constant(#value).duration().checked(#may_be_zero, #refusal)
+        #runtime::Constant(#value).duration().checked(#may_be_zero, #message)
     })
 }
 
-/// Evaluated at start.
-fn computed(key: Key, value: &Expr, runtime: Runtime<'_>) -> TokenStream {
+/// An expression that is evaluated when the scheduler starts.
+fn computed(key: Key, value: &Expr, runtime: RuntimePath<'_>) -> TokenStream {
     let span = generated_at(value.span());
     let runtime = runtime.at(span);
     let expected = match key {

@@ -1,3 +1,5 @@
+//! Parses the arguments of an attribute.
+
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -5,7 +7,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, LitStr, Meta, Path, Token};
 
-/// What stands between an attribute's parentheses.
+/// The arguments in an attribute's parentheses.
 pub(crate) struct Attribute {
     pub(crate) span: Span,
     /// The path of the runtime, from `crate = path`.
@@ -32,6 +34,7 @@ impl Attribute {
         Ok(attribute)
     }
 
+    /// Parses a further `#[scheduled]` on the same function.
     pub(crate) fn parse_stacked(attribute: &syn::Attribute) -> syn::Result<Self> {
         match &attribute.meta {
             Meta::Path(path) => Self::parse(TokenStream::new(), path.span()),
@@ -64,8 +67,8 @@ impl Attribute {
 }
 
 impl Entry {
-    /// An error on the value, or on the name if it stands alone.
-    pub(crate) fn refuse(&self, message: impl std::fmt::Display) -> Error {
+    /// An error that points at the value, or at the name if there is no value.
+    pub(crate) fn error(&self, message: impl std::fmt::Display) -> Error {
         let at_fault = self.value.as_ref().map_or_else(|| self.name.to_token_stream(), Expr::to_token_stream);
         Error::new_spanned(at_fault, message)
     }

@@ -1,12 +1,14 @@
+//! Parses the annotated function.
+
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Expr, ExprLit, Lit, Signature, Visibility, braced, token};
 
-/// A long doc comment must not pass the limit on a job's description.
+/// The summary becomes the job's description, so it is cut to stay within that option's limit.
 const MAX_SUMMARY_CHARS: usize = 1000;
 
-/// An annotated function. Its body stays unparsed: that is faster, and a syntax error in it is the compiler's to report.
+/// An annotated function. Its body is not parsed: that is faster, and leaves syntax errors to the compiler.
 pub(crate) struct Function {
     pub(crate) attributes: Vec<Attribute>,
     visibility: Visibility,
@@ -17,7 +19,7 @@ pub(crate) struct Function {
 }
 
 impl Function {
-    /// Removes the attributes with this name, by whatever path they are written.
+    /// Removes and returns the attributes whose path ends in `name`.
     pub(crate) fn take_attributes(&mut self, name: &str) -> Vec<Attribute> {
         let is_named = |attribute: &mut Attribute| attribute.path().segments.last().is_some_and(|s| s.ident == name);
         self.attributes.extract_if(.., is_named).collect()

@@ -1,4 +1,4 @@
-//! From tokens to an attribute's entries and the function under it.
+//! Parses the attribute's arguments and the annotated function.
 
 mod attribute;
 mod function;

@@ -1,4 +1,4 @@
-//! Checks what was parsed, and puts each mistake on the token at fault.
+//! Checks the options and the signature. Each error points at the token that caused it.
 
 mod setting;
 mod signature;
@@ -13,16 +13,16 @@ pub(crate) use signature::{Call, last_segment};
 use crate::errors::{collect_all, combine};
 use crate::parse::{Attribute, Function, literal_text};
 
-/// A function under `#[scheduled]` with nothing wrong that can be seen here.
+/// A `#[scheduled]` function that has passed the compile-time checks.
 pub(crate) struct Job<'a> {
     pub(crate) runtime: Option<&'a Path>,
     pub(crate) attributes: Vec<Vec<Setting<'a>>>,
-    /// With each placeholder's default, and stand-ins for what is not known yet.
+    /// Built from each placeholder's default, and from dummy values for options that are known only at run time.
     pub(crate) spec: Spec,
     pub(crate) call: Call,
 }
 
-/// The same under `#[task]`.
+/// A `#[task]` function that has passed the compile-time checks.
 pub(crate) struct Task<'a> {
     pub(crate) runtime: Option<&'a Path>,
     pub(crate) name: String,
@@ -43,20 +43,21 @@ pub(crate) fn job<'a>(attributes: &'a [Attribute], function: &Function) -> syn::
     let call = Call::read(&function.signature)?;
     if let Some(payload) = call.payloads().next() {
         let message = "a scheduled function gets no `Payload`; make it a `#[task]`, or take state as `&T`";
-        return Err(Error::new_spanned(&payload.written, message));
+        return Err(Error::new_spanned(&payload.ty, message));
     }
     let runtime = attributes.iter().find_map(|attribute| attribute.runtime.as_ref());
     Ok(Job { runtime, attributes: settings, spec: declaration.spec, call })
 }
 
+/// Converts an error from the core into a compile error at the option's name or value.
 fn locate(mistake: &Mistake, attribute: &Attribute, settings: &[Setting<'_>]) -> Error {
     match settings.iter().rfind(|setting| Some(setting.key) == mistake.error.key()) {
         None => Error::new(attribute.span, &mistake.error),
         Some(setting) if mistake.error.is_misplaced() => Error::new(setting.entry.name.span(), &mistake.error),
         Some(setting) if setting.has_placeholder() => {
-            setting.entry.refuse(format!("with the placeholder's default, {}", mistake.error))
+            setting.entry.error(format!("with the placeholder's default, {}", mistake.error))
         }
-        Some(setting) => setting.entry.refuse(&mistake.error),
+        Some(setting) => setting.entry.error(&mistake.error),
     }
 }
 
@@ -70,18 +71,15 @@ pub(crate) fn task<'a>(attribute: &'a Attribute, function: &Function) -> syn::Re
         }
         let text = entry.value.as_ref().map(literal_text).transpose()?.flatten();
         let text = text.filter(|text| !scheduled_core::placeholder::is_present(text));
-        let text = text.ok_or_else(|| entry.refuse("stored jobs keep a task's name, so write it as plain text"))?;
-        check_name(Key::Name, text.trim()).map_err(|error| entry.refuse(error))?;
+        let text = text.ok_or_else(|| entry.error("stored jobs keep a task's name, so write it as plain text"))?;
+        check_name(Key::Name, text.trim()).map_err(|error| entry.error(error))?;
         if name.replace(text.trim().to_owned()).is_some() {
             return Err(Error::new(entry.name.span(), "`name` is given twice; remove one"));
         }
     }
     let call = Call::read(&function.signature)?;
     if let Some(second) = call.payloads().nth(1) {
-        return Err(Error::new_spanned(
-            &second.written,
-            "a task has one `Payload`; put both values in a tuple or struct",
-        ));
+        return Err(Error::new_spanned(&second.ty, "a task has one `Payload`; put both values in a tuple or struct"));
     }
     let name = name.unwrap_or_else(|| function.signature.ident.unraw().to_string());
     Ok(Task { runtime: attribute.runtime.as_ref(), name, call })

@@ -21,20 +21,16 @@ use check::Layout;
 const CRATES: &[(&str, Layout)] = &[
     (
         "scheduled-core",
-        // The rules are methods of `State`, with one file for each kind of event.
-        Layout {
-            may_spread: Some("State"),
-            ..Layout::of(&[
-                // An error names the option at fault, so `Key` is as low as the error is.
-                &["error", "few", "moment", "spec::key", "words"],
-                &["calendar", "duration", "placeholder", "written_time", "zone"],
-                &["cron"],
-                &["trigger"],
-                &["spec"],
-                &["rules"],
-                &["forecast", "preview", "queue"],
-            ])
-        },
+        Layout::of(&[
+            // An error names the option at fault, so `Key` is as low as the error is.
+            &["error", "moment", "parsing", "small_list", "spec::key"],
+            &["calendar", "datetime", "duration", "placeholder", "zone"],
+            &["cron"],
+            &["trigger"],
+            &["spec"],
+            &["rules"],
+            &["forecast", "preview", "queue"],
+        ]),
     ),
     ("scheduled-macros", Layout::of(&[&["errors"], &["parse"], &["validate"], &["expand"]])),
     (
@@ -53,10 +49,10 @@ const CRATES: &[(&str, Layout)] = &[
     (
         "scheduled-admin",
         Layout::of(&[
-            &["cookie", "log", "problem"],
+            &["cookie", "error", "log"],
             &["auth", "names", "schedule"],
             &["params", "state"],
-            &["change"],
+            &["command"],
             &["api", "ui"],
             &["middleware", "pages"],
             &["router"],

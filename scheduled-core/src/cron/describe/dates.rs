@@ -1,10 +1,10 @@
 //! The dates in English.
 
-use super::words::{even_step, followed_by, joined, list, numbers, ordinal, plural, ranges};
+use super::english::{constant_step, followed_by, joined, list, numbers, ordinal, plural, ranges};
 use crate::cron::dates::{ALL_DAYS, ALL_MONTHS, ALL_WEEKDAYS, Dates, Special, Years};
 use crate::cron::field::{MONTHS, WEEKDAYS};
 
-/// The parts of a phrase about dates. An empty part leaves nothing out.
+/// The parts of a phrase about dates. A part is empty if its field matches every value.
 pub(super) struct Phrases {
     /// "the 1st", "the last day"
     days: Vec<String>,
@@ -16,9 +16,9 @@ pub(super) struct Phrases {
     months: Vec<String>,
     /// "in 2030"
     years: Option<String>,
-    /// "25 December", if the days and months come to one date.
+    /// "25 December", if there is only one day and one month.
     one_date: Option<String>,
-    either: bool,
+    either_day_field: bool,
 }
 
 impl Phrases {
@@ -43,16 +43,16 @@ impl Phrases {
             months: ranges(&months, Some(12), |month| MONTHS[month as usize].to_owned()),
             years: special.years.as_ref().map(years),
             one_date,
-            either: dates.either,
+            either_day_field: dates.either_day_field,
         }
     }
 
-    /// To follow "at 09:00".
+    /// The phrase that follows listed times such as "at 09:00".
     pub(super) fn after_listed_times(&self) -> String {
         self.phrase(true).unwrap_or_else(|| "every day".to_owned())
     }
 
-    /// To follow "every 5 minutes", which needs no "every day".
+    /// The phrase that follows a rule such as "every 5 minutes". `None` if every day matches.
     pub(super) fn after_repeating_times(&self) -> Option<String> {
         self.phrase(false)
     }
@@ -64,7 +64,9 @@ impl Phrases {
             (true, false) => format!("{}{}", if say_every { "every day" } else { "" }, self.in_months()),
             (true, true) => self.by_weekday(say_every),
             (false, false) => self.by_day(),
-            (false, true) if self.either => format!("{}, and also {}", self.by_day(), self.by_weekday(say_every)),
+            (false, true) if self.either_day_field => {
+                format!("{}, and also {}", self.by_day(), self.by_weekday(say_every))
+            }
             (false, true) => format!("{}, if it falls on {}", self.by_day(), self.weekday_condition()),
         };
         let phrase = match &self.years {
@@ -117,17 +119,17 @@ impl Phrases {
     }
 }
 
-/// `1-7` with `SAT` is a common way to say "the first Saturday". This gives the week of such a pair, from 0.
+/// Detects a pair such as `1-7` and `SAT`, a common way to say "the first Saturday". Returns the week, from 0.
 fn counted_week(dates: &Dates, special: &Special) -> Option<usize> {
     let is_plain = *special == Special { years: special.years.clone(), ..Special::default() };
     (0..4)
         .find(|week| dates.days == 0x7f << (week * 7))
-        .filter(|_| is_plain && !dates.either && dates.weekdays.is_power_of_two())
+        .filter(|_| is_plain && !dates.either_day_field && dates.weekdays.is_power_of_two())
 }
 
 fn days(plain: u32, special: &Special) -> Vec<String> {
     let plain = numbers(plain, 1);
-    let mut days = match even_step(&plain) {
+    let mut days = match constant_step(&plain) {
         Some(step) if step > 1 && plain.len() > 5 => {
             let (first, last) = (ordinal(plain[0]), ordinal(plain[plain.len() - 1]));
             vec![format!("every {} day from the {first} to the {last}", ordinal(step))]
@@ -154,7 +156,7 @@ fn days(plain: u32, special: &Special) -> Vec<String> {
     days
 }
 
-/// "the first and third Monday", for each weekday that is counted.
+/// A phrase such as "the first and third Monday" for each weekday that has `#` or `L`.
 fn counted_weekdays(special: &Special) -> Vec<String> {
     let counts = special.counted_weekdays().zip(["first", "second", "third", "fourth", "fifth", "last"]);
     let phrase = |weekday| {
@@ -168,14 +170,14 @@ fn counted_weekdays(special: &Special) -> Vec<String> {
 fn years(years: &Years) -> String {
     let years: Vec<u32> = years.iter().collect();
     let (first, last) = (years[0], years[years.len() - 1]);
-    match even_step(&years) {
+    match constant_step(&years) {
         Some(1) if years.len() > 2 => format!("in the years {first} to {last}"),
         Some(step) if years.len() > 4 => format!("in every {} year from {first} to {last}", ordinal(step)),
         _ => format!("in {}", list(&ranges(&years, None, |year| year.to_string()))),
     }
 }
 
-/// The week as people list it: Monday is 0.
+/// The weekdays in a mask, renumbered so that Monday is 0, because descriptions start the week on Monday.
 fn from_monday(weekdays: u8) -> Vec<u32> {
     numbers(weekdays >> 1 | (weekdays & 1) << 6, 0)
 }

@@ -1,14 +1,14 @@
-//! An expression in plain English. It is worked out from the sets of values, so spelling makes no difference.
+//! Describes an expression in English. It uses the parsed values, so `*` and `0-59` get the same description.
 
 mod dates;
+mod english;
 mod times;
-mod words;
 
 use super::dates::Dates;
 use super::times::Times;
 use dates::Phrases;
+use english::followed_by;
 use times::Phrase;
-use words::followed_by;
 
 pub(super) fn describe(times: &Times, dates: &Dates) -> String {
     let phrases = Phrases::of(dates);

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::{Setting, Value};
 use crate::spec::Key;
-use crate::{Schedule, SpecError, duration, trigger, words, zone};
+use crate::{Schedule, SpecError, duration, parsing, trigger, zone};
 
 #[derive(Clone, Copy)]
 pub(super) struct Attribute<'a>(pub(super) &'a [Setting]);
@@ -52,7 +52,7 @@ impl<'a> Attribute<'a> {
     /// `job_zone` is the first `zone` of all the stacked attributes.
     pub(super) fn trigger(self, unit: Duration, job_zone: Option<&Value>) -> Result<Schedule, SpecError> {
         let length = |text: &str| duration::parse(text, unit);
-        let is_off = |key| self.value(key).and_then(Value::text).is_some_and(|text| words::trim(text) == "-");
+        let is_off = |key| self.value(key).and_then(Value::text).is_some_and(|text| parsing::trim(text) == "-");
         if self.trigger_key()?.is_none() && is_off(Key::InitialDelay) {
             return Ok(trigger::off());
         }

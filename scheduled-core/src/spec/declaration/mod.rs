@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Bound, Key, Options, Scope, Spec, Triggers, check_name};
 use crate::trigger::Kind;
-use crate::{Schedule, SpecError, duration, words};
+use crate::{Schedule, SpecError, duration, parsing};
 use attribute::Attribute;
 
 /// One `key = value` of an attribute.
@@ -120,8 +120,8 @@ impl Reader {
         let Some(text) = value.text() else { return Ok(()) };
         let earlier = self.seen.contains(&key).then(|| current(self));
         if key == Key::Name {
-            check_name(key, words::trim(text))?;
-            self.name = Some(words::trim(text).to_owned());
+            check_name(key, parsing::trim(text))?;
+            self.name = Some(parsing::trim(text).to_owned());
         } else {
             self.options.set(key, text, unit)?;
         }

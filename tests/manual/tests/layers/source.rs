@@ -193,8 +193,8 @@ fn type_path(written: &Type) -> Option<Path> {
         Type::Path(named) => {
             let last = named.path.segments.last()?;
             match &last.arguments {
-                PathArguments::AngleBracketed(list) if last.ident == "Arc" || last.ident == "Box" => {
-                    let GenericArgument::Type(inner) = list.args.first()? else { return None };
+                PathArguments::AngleBracketed(generics) if last.ident == "Arc" || last.ident == "Box" => {
+                    let GenericArgument::Type(inner) = generics.args.first()? else { return None };
                     type_path(inner)
                 }
                 _ => Some(segments(&named.path)),

@@ -1,8 +1,8 @@
-//! The words for an expression that is wrong as a whole.
+//! Error messages for an expression that is wrong as a whole.
 
 use std::sync::Arc;
 
-use super::bad_field::short;
+use super::field_errors::short_name;
 use super::{MAX_BYTES, NICKNAMES, field_spans, nearest};
 use crate::cron::dates::{ALL_WEEKDAYS, Dates};
 use crate::cron::describe::describe_dates;
@@ -66,7 +66,7 @@ pub(super) fn field_count(text: &str, count: usize, named: Option<Dialect>) -> C
 
 /// For six fields whose weekdays mean one thing to Spring and another to Quartz.
 #[cold]
-pub(super) fn two_readings(text: &str, spring: &Dates, quartz: &Dates) -> CronError {
+pub(super) fn ambiguous_weekdays(text: &str, spring: &Dates, quartz: &Dates) -> CronError {
     let span = field_spans(text).swap_remove(5);
     let message = format!(
         "weekday {} is ambiguous: Spring runs it {}, and Quartz {}. Write {} or {}, or set `dialect` to \"spring\" \
@@ -80,10 +80,10 @@ pub(super) fn two_readings(text: &str, spring: &Dates, quartz: &Dates) -> CronEr
     CronError::new(text, span, message)
 }
 
-/// A weekday field that means the same in every dialect.
+/// The weekday field written with names, which mean the same in every dialect.
 fn weekday_names(dates: &Dates) -> String {
     let days = |mask: u8| (0..7).filter(move |day| mask >> day & 1 == 1);
-    let name = |day: usize| short(WEEKDAYS[day]);
+    let name = |day: usize| short_name(WEEKDAYS[day]);
     let plain: Vec<usize> = days(dates.weekdays).collect();
     let run = |run: &[usize]| match run {
         [first, _, .., last] => format!("{}-{}", name(*first), name(*last)),

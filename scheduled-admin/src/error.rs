@@ -9,12 +9,12 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Problem {
+pub(crate) struct HttpError {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
 }
 
-impl Problem {
+impl HttpError {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into() }
     }
@@ -32,14 +32,14 @@ pub(crate) struct ErrorBody {
     error: String,
 }
 
-/// The body is JSON. The problem is also attached as an extension, so that middleware can render it as a page.
-impl IntoResponse for Problem {
+/// The body is JSON. The error is also attached as an extension, so that middleware can render it as a page.
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self.clone()), Json(ErrorBody { error: self.message })).into_response()
     }
 }
 
-impl From<Error> for Problem {
+impl From<Error> for HttpError {
     fn from(error: Error) -> Self {
         let status = match error.kind() {
             ErrorKind::UnknownJob => StatusCode::NOT_FOUND,
@@ -51,13 +51,13 @@ impl From<Error> for Problem {
     }
 }
 
-impl From<SpecError> for Problem {
+impl From<SpecError> for HttpError {
     fn from(error: SpecError) -> Self {
         Self::invalid(error.to_string())
     }
 }
 
-impl From<tokio::task::JoinError> for Problem {
+impl From<tokio::task::JoinError> for HttpError {
     fn from(error: tokio::task::JoinError) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
     }
@@ -65,7 +65,7 @@ impl From<tokio::task::JoinError> for Problem {
 
 macro_rules! from_rejections {
     ($($rejection:ty),+) => {$(
-        impl From<$rejection> for Problem {
+        impl From<$rejection> for HttpError {
             fn from(rejection: $rejection) -> Self {
                 Self::new(rejection.status(), format!("{:.500}", rejection.body_text()))
             }

@@ -7,13 +7,13 @@
 //! weekday = "L" | value "L" | value "#" number
 //! ```
 
-use super::bad_field::{self, Mistake};
+use super::field_errors::{self, Expected};
 use crate::cron::CronError;
 use crate::cron::dates::Special;
 use crate::cron::field::Field;
 
-/// Reads the fields of a tidy expression from left to right.
-pub(super) struct Reader<'a> {
+/// Parses the fields of a normalised expression from left to right.
+pub(super) struct FieldParser<'a> {
     text: &'a str,
     at: usize,
     special: Option<Special>,
@@ -21,17 +21,17 @@ pub(super) struct Reader<'a> {
 
 // The `inline(always)` methods are compiled once for each field, with its bounds as constants.
 #[expect(clippy::inline_always)]
-impl<'a> Reader<'a> {
+impl<'a> FieldParser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         Self { text, at: 0, special: None }
     }
 
-    /// What the fields held that their masks cannot.
+    /// The `L`, `W`, `#` and years that were found, which the fields' masks cannot hold.
     pub(super) fn into_special(self) -> Option<Special> {
         self.special
     }
 
-    /// Whether the next field starts with `*`, or with something that stands for it.
+    /// Whether the next field starts with `*`, or with `?` or `/`, which imply it.
     pub(super) fn at_star(&self) -> bool {
         matches!(self.peek(), b'*' | b'?' | b'/')
     }
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
                 return Ok(mask);
             }
             if !self.eat(b',') {
-                return Err(self.refuse(field, self.at, Mistake::Unexpected));
+                return Err(self.error(field, self.at, Expected::Separator));
             }
         }
     }
@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
         let (start, max) = (self.at, field.bounds().1);
         if self.eat(b'*') || self.peek() == b'/' {
             let step = self.step(field)?.unwrap_or(1);
-            return Ok(self.range(field, field.star(), max, step));
+            return Ok(self.range(field, field.wildcard_start(), max, step));
         }
         if field == Field::Day && self.eat_letter(b'L') {
             return self.last_day();
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
             let mut last = self.value(field)?;
             if last < first {
                 if field == Field::Year {
-                    return Err(self.refuse(field, start, Mistake::Backwards));
+                    return Err(self.error(field, start, Expected::AscendingYears));
                 }
                 last += field.length();
             }
@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
             Field::Day if self.eat_letter(b'W') => self.special().nearest |= 1 << field.bit(first),
             Field::Weekday(_) if self.eat_letter(b'L') => self.special().last_weekdays |= 1 << field.bit(first),
             Field::Weekday(_) if self.eat(b'#') => {
-                let nth = self.number_in(1, 5, field, Mistake::Nth)?;
+                let nth = self.number_in(1, 5, field, Expected::Nth)?;
                 self.special().nth_weekdays[nth as usize - 1] |= 1 << field.bit(first);
             }
             _ => return Ok(1 << field.bit(first)),
@@ -97,9 +97,9 @@ impl<'a> Reader<'a> {
         Ok(0)
     }
 
-    /// What follows `L` in the day of the month.
+    /// Parses what follows `L` in the day of the month.
     fn last_day(&mut self) -> Result<u64, CronError> {
-        let back = if self.eat(b'-') { self.number_in(0, 30, Field::Day, Mistake::DaysBack)? } else { 0 };
+        let back = if self.eat(b'-') { self.number_in(0, 30, Field::Day, Expected::DaysBack)? } else { 0 };
         if self.eat_letter(b'W') {
             self.special().nearest_from_end |= 1 << back;
         } else {
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn step(&mut self, field: Field) -> Result<Option<u32>, CronError> {
-        if self.eat(b'/') { self.number_in(1, field.length(), field, Mistake::Step).map(Some) } else { Ok(None) }
+        if self.eat(b'/') { self.number_in(1, field.length(), field, Expected::Step).map(Some) } else { Ok(None) }
     }
 
     #[inline(always)]
@@ -138,11 +138,11 @@ impl<'a> Reader<'a> {
             return Ok(number);
         }
         let (min, max) = field.bounds();
-        self.number_in(min, max, field, Mistake::Value)
+        self.number_in(min, max, field, Expected::Value)
     }
 
     #[inline(always)]
-    fn number_in(&mut self, min: u32, max: u32, field: Field, otherwise: Mistake) -> Result<u32, CronError> {
+    fn number_in(&mut self, min: u32, max: u32, field: Field, expected: Expected) -> Result<u32, CronError> {
         const TOO_LARGE: u32 = 10_000;
         let (start, mut number) = (self.at, 0);
         while self.peek().is_ascii_digit() {
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
         if self.at > start && (min..=max).contains(&number) {
             Ok(number)
         } else {
-            Err(self.refuse(field, start, otherwise))
+            Err(self.error(field, start, expected))
         }
     }
 
@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
         self.text.as_bytes().get(self.at..).unwrap_or_default()
     }
 
-    /// The end of the text reads as the space that ends a field.
+    /// At the end of the text this returns a space, so the last field ends like any other.
     fn peek(&self) -> u8 {
         self.text.as_bytes().get(self.at).copied().unwrap_or(b' ')
     }
@@ -182,7 +182,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn refuse(&self, field: Field, start: usize, mistake: Mistake) -> CronError {
-        bad_field::error(self.text, field, start..self.at, mistake)
+    fn error(&self, field: Field, start: usize, expected: Expected) -> CronError {
+        field_errors::error(self.text, field, start..self.at, expected)
     }
 }

@@ -1,11 +1,13 @@
+//! A list that is optimised for zero or one item.
+
 use std::ops::{Deref, DerefMut};
 
 /// A list that nearly always has one item or none.
 ///
-/// Each job has three of them. Unlike a small vector it keeps no length, so it is no larger than an item with a niche.
-/// Its own searches, unlike a slice's, take no loop for one item.
+/// Each job has three of these, so size matters. It stores no length, unlike a `SmallVec`, and so is no larger than one
+/// item if the item has a niche. Its search methods handle a single item without a loop.
 #[derive(Clone)]
-pub struct Few<T>(Items<T>);
+pub struct SmallList<T>(Items<T>);
 
 #[derive(Clone)]
 #[expect(clippy::box_collection, reason = "the box keeps the rare case from widening the common one")]
@@ -15,7 +17,7 @@ enum Items<T> {
     Many(Box<Vec<T>>),
 }
 
-impl<T> Few<T> {
+impl<T> SmallList<T> {
     /// An empty list.
     #[inline]
     #[must_use]
@@ -40,18 +42,18 @@ impl<T> Few<T> {
     pub(crate) fn retain(&mut self, keep: impl Fn(&T) -> bool) {
         match &mut self.0 {
             Items::One(item) if !keep(item) => self.0 = Items::None,
-            Items::Many(items) => rarely(|| items.retain(keep)),
+            Items::Many(items) => cold_path(|| items.retain(keep)),
             _ => {}
         }
     }
 
-    /// The first thing that `find` gives.
+    /// The first `Some` that `find` returns.
     #[inline]
     pub(crate) fn find_map<R>(&self, find: impl Fn(&T) -> Option<R>) -> Option<R> {
         match &self.0 {
             Items::One(item) => find(item),
             Items::None => None,
-            Items::Many(items) => rarely(|| items.iter().find_map(find)),
+            Items::Many(items) => cold_path(|| items.iter().find_map(find)),
         }
     }
 
@@ -60,11 +62,11 @@ impl<T> Few<T> {
         self.find_map(|item| test(item).then_some(())).is_some()
     }
 
-    /// The least thing that `find` gives.
+    /// The smallest `Some` that `find` returns.
     #[inline]
     pub(crate) fn min_of<R: Ord>(&self, find: impl Fn(&T) -> Option<R>) -> Option<R> {
         match &self.0 {
-            Items::Many(items) => rarely(|| items.iter().filter_map(find).min()),
+            Items::Many(items) => cold_path(|| items.iter().filter_map(find).min()),
             _ => self.find_map(find),
         }
     }
@@ -84,21 +86,21 @@ impl<T> Few<T> {
     }
 }
 
-/// Keeps the loops out of the common path's code.
+/// Runs `call` out of line, so that the loops for several items do not bloat the inlined common case.
 #[cold]
 #[inline(never)]
-fn rarely<R>(call: impl FnOnce() -> R) -> R {
+fn cold_path<R>(call: impl FnOnce() -> R) -> R {
     call()
 }
 
-impl<T> Default for Few<T> {
+impl<T> Default for SmallList<T> {
     #[inline]
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T> Deref for Few<T> {
+impl<T> Deref for SmallList<T> {
     type Target = [T];
 
     #[inline]
@@ -111,7 +113,7 @@ impl<T> Deref for Few<T> {
     }
 }
 
-impl<T> DerefMut for Few<T> {
+impl<T> DerefMut for SmallList<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
@@ -122,24 +124,24 @@ impl<T> DerefMut for Few<T> {
     }
 }
 
-impl<T> FromIterator<T> for Few<T> {
+impl<T> FromIterator<T> for SmallList<T> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut few = Self::new();
+        let mut list = Self::new();
         for item in items {
-            few.push(item);
+            list.push(item);
         }
-        few
+        list
     }
 }
 
-impl<T, const N: usize> From<[T; N]> for Few<T> {
+impl<T, const N: usize> From<[T; N]> for SmallList<T> {
     fn from(items: [T; N]) -> Self {
         items.into_iter().collect()
     }
 }
 
-impl<T> IntoIterator for Few<T> {
+impl<T> IntoIterator for SmallList<T> {
     type Item = T;
     type IntoIter = std::vec::IntoIter<T>;
 
@@ -148,29 +150,29 @@ impl<T> IntoIterator for Few<T> {
     }
 }
 
-impl<T: PartialEq> PartialEq for Few<T> {
+impl<T: PartialEq> PartialEq for SmallList<T> {
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
 }
 
-impl<T: Eq> Eq for Few<T> {}
+impl<T: Eq> Eq for SmallList<T> {}
 
-impl<T: std::fmt::Debug> std::fmt::Debug for Few<T> {
+impl<T: std::fmt::Debug> std::fmt::Debug for SmallList<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         (**self).fmt(f)
     }
 }
 
 #[cfg(feature = "serde")]
-impl<T: serde::Serialize> serde::Serialize for Few<T> {
+impl<T: serde::Serialize> serde::Serialize for SmallList<T> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         (**self).serialize(serializer)
     }
 }
 
 #[cfg(feature = "serde")]
-impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for Few<T> {
+impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for SmallList<T> {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Vec::deserialize(deserializer).map(Self::from_iter)
     }

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::viewer::Viewer;
 use super::{components, format};
+use crate::error::HttpError;
 use crate::params::non_blank;
-use crate::problem::Problem;
 use crate::schedule::{self, UPCOMING_SHOWN};
 
 const EXAMPLES: [(&str, &str); 8] = [
@@ -47,7 +47,7 @@ impl ScheduleForm {
         [("trigger", self.trigger.as_str())].into_iter().chain(non_blank(&self.zone).map(|zone| ("zone", zone)))
     }
 
-    pub(crate) fn triggers(&self) -> Result<Vec<Schedule>, Problem> {
+    pub(crate) fn triggers(&self) -> Result<Vec<Schedule>, HttpError> {
         Ok(Schedule::from_settings(self.settings())?)
     }
 
@@ -79,7 +79,7 @@ impl ScheduleForm {
         }
         match self.triggers().and_then(|triggers| schedule::preview(triggers, job, &viewer.admin.scheduler)) {
             Ok(preview) => schedule_summary(&preview.describe(), preview.upcoming(), preview.zone(), viewer),
-            Err(problem) => components::error_banner(&problem.message),
+            Err(error) => components::error_banner(&error.message),
         }
     }
 }

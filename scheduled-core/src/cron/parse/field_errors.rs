@@ -1,4 +1,4 @@
-//! The words for a mistake inside one field.
+//! Error messages for a mistake inside one field.
 
 use std::ops::Range;
 
@@ -7,9 +7,9 @@ use crate::cron::error::quoted;
 use crate::cron::field::Field;
 use crate::cron::{CronError, Dialect};
 
-/// What the reader wanted and did not find.
+/// What the parser expected and did not find.
 #[derive(Clone, Copy)]
-pub(super) enum Mistake {
+pub(super) enum Expected {
     /// A number or a name of the field.
     Value,
     /// The number after `/`.
@@ -19,35 +19,35 @@ pub(super) enum Mistake {
     /// The number after `L-`.
     DaysBack,
     /// A range of years that runs forward.
-    Backwards,
+    AscendingYears,
     /// A comma or the end of the field.
-    Unexpected,
+    Separator,
 }
 
-/// `read` is what the reader had taken in of the part at fault, which may be nothing.
+/// `consumed` is the part of the bad token that the parser had read. It is empty unless the token is a number.
 #[cold]
-pub(super) fn error(text: &str, field: Field, read: Range<usize>, mistake: Mistake) -> CronError {
-    let is_number = !read.is_empty();
-    let span = if is_number { read } else { token_at(text, read.start) };
+pub(super) fn error(text: &str, field: Field, consumed: Range<usize>, expected: Expected) -> CronError {
+    let is_number = !consumed.is_empty();
+    let span = if is_number { consumed } else { token_at(text, consumed.start) };
     let (name, token) = (field.name(), &text[span.clone()]);
     let shown = quoted(token);
     let instead = if token.is_empty() { String::new() } else { format!(", not {shown}") };
-    let message = match mistake {
-        Mistake::Value if is_number => format!("{name} {shown} is out of range: use {}", range(field, token)),
-        Mistake::Step if is_number && token.contains(|digit| digit != '0') => long_step(field, &shown),
-        Mistake::Step => format!("the {name} step after `/` must be a number from 1 to {}{instead}", field.length()),
-        Mistake::Nth => format!(
+    let message = match expected {
+        Expected::Value if is_number => format!("{name} {shown} is out of range: use {}", range(field, token)),
+        Expected::Step if is_number && token.contains(|digit| digit != '0') => step_too_long(field, &shown),
+        Expected::Step => format!("the {name} step after `/` must be a number from 1 to {}{instead}", field.length()),
+        Expected::Nth => format!(
             "the count after `#` in the weekday field must be 1 to 5{instead}: `FRI#2` is the second Friday of the \
              month, and `FRIL` the last"
         ),
-        Mistake::DaysBack => format!("the number of days after `L-` in the {name} field must be 0 to 30{instead}"),
-        Mistake::Backwards => format!("the year range {shown} runs backwards: put the earlier year first"),
-        Mistake::Value | Mistake::Unexpected => stray(field, &text[..span.start], token),
+        Expected::DaysBack => format!("the number of days after `L-` in the {name} field must be 0 to 30{instead}"),
+        Expected::AscendingYears => format!("the year range {shown} runs backwards: put the earlier year first"),
+        Expected::Value | Expected::Separator => unexpected_token(field, &text[..span.start], token),
     };
     CronError::new(text, span, message)
 }
 
-/// The word or the one character at `at`. At the end of an item there is none.
+/// The range of the word or single character at `at`. It is empty at the end of an item.
 fn token_at(text: &str, at: usize) -> Range<usize> {
     let is_letter = |c: char| c.is_ascii_alphabetic();
     match text[at..].chars().next() {
@@ -59,7 +59,7 @@ fn token_at(text: &str, at: usize) -> Range<usize> {
     }
 }
 
-/// What the field takes, with a word on the usual reason for writing `number`.
+/// The field's valid values, with a hint if `number` is a common mistake.
 fn range(field: Field, number: &str) -> String {
     let note = match (field, number.trim_start_matches('0')) {
         (Field::Hour, "24") => " (midnight is 0)",
@@ -77,17 +77,17 @@ fn range(field: Field, number: &str) -> String {
 fn values(field: Field) -> String {
     let (min, max) = field.bounds();
     match field.names() {
-        [first, .., last] => format!("{min} to {max}, or {} to {}", short(first), short(last)),
+        [first, .., last] => format!("{min} to {max}, or {} to {}", short_name(first), short_name(last)),
         _ => format!("{min} to {max}"),
     }
 }
 
-pub(super) fn short(name: &str) -> String {
+pub(super) fn short_name(name: &str) -> String {
     name[..3].to_ascii_uppercase()
 }
 
-fn long_step(field: Field, shown: &str) -> String {
-    let lap = match field {
+fn step_too_long(field: Field, shown: &str) -> String {
+    let cycle = match field {
         Field::Second => "every minute",
         Field::Minute => "every hour",
         Field::Hour => "every day",
@@ -97,15 +97,15 @@ fn long_step(field: Field, shown: &str) -> String {
         Field::Year => return format!("the year step {shown} is longer than its field: use 1 to {}", field.length()),
     };
     format!(
-        "the {} step {shown} is longer than its field, which starts again {lap}: use 1 to {}, or `fixed_rate` for a \
+        "the {} step {shown} is longer than its field, which starts again {cycle}: use 1 to {}, or `fixed_rate` for a \
          longer period",
         field.name(),
         field.length()
     )
 }
 
-/// For a `token` that has no place after the text `before`.
-fn stray(field: Field, before: &str, token: &str) -> String {
+/// The message for a `token` that is not allowed after the text `before`.
+fn unexpected_token(field: Field, before: &str, token: &str) -> String {
     let (name, shown) = (field.name(), quoted(token));
     let starts_item = before.is_empty() || before.ends_with([' ', ',']);
     let fix = match (token.to_ascii_uppercase().as_str(), field) {
@@ -151,7 +151,7 @@ fn unknown_word(field: Field, word: &str) -> String {
     }
     let shorts = field.names().iter().map(|name| &name[..3]);
     match nearest(word, shorts.chain(field.names().iter().copied())) {
-        Some(meant) => format!("{shown} is not a {name}: did you mean `{}`?", short(meant)),
+        Some(meant) => format!("{shown} is not a {name}: did you mean `{}`?", short_name(meant)),
         None => format!("{shown} is not a value of the {name} field: use {}", values(field)),
     }
 }

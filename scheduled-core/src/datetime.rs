@@ -1,26 +1,26 @@
-//! A date and time as people write it, for `at`, `from`, `start_at` and `end_at`.
+//! Parses the date and time in `at`, `from`, `start_at` and `end_at`.
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::{Pieces, PiecesOffset, TimeZoneAnnotation, TimeZoneAnnotationKind};
 use jiff::tz::{Offset, TimeZone};
 
-use crate::{SpecError, words, zone};
+use crate::{SpecError, parsing, zone};
 
-/// All that the text says. jiff's own `DateTime` parser would drop an offset or a zone without a word.
-pub(crate) struct WrittenTime {
+/// A date and time, with the offset and zone that the text gave. jiff's `DateTime` parser would silently drop those.
+pub(crate) struct ParsedDateTime {
     pub(crate) civil: DateTime,
     pub(crate) offset: Option<Offset>,
     pub(crate) zone: Option<TimeZone>,
 }
 
-impl WrittenTime {
-    /// A date alone stands for `time_of_date` on that day.
-    pub(crate) fn parse(text: &str, time_of_date: Time) -> Result<Self, SpecError> {
-        let text = words::single_spaced(words::bounded("the time", text)?);
+impl ParsedDateTime {
+    /// If the text has only a date, the time is `default_time`.
+    pub(crate) fn parse(text: &str, default_time: Time) -> Result<Self, SpecError> {
+        let text = parsing::single_spaced(parsing::bounded("the time", text)?);
         let (time, name) = split_zone(&text);
-        let tidy = tidy(time);
-        let pieces = Pieces::parse(&tidy).map_err(|_| {
+        let iso = to_iso_8601(time);
+        let pieces = Pieces::parse(&iso).map_err(|_| {
             SpecError::new(format!(
                 "{text:?} is not a time; write \"2027-03-01 09:00\", \"2027-03-01 09:00 Europe/Berlin\" or \
                  \"2027-03-01T09:00Z\""
@@ -36,12 +36,13 @@ impl WrittenTime {
             }
             _ => matches!(pieces.offset(), Some(PiecesOffset::Zulu)).then_some(TimeZone::UTC),
         };
-        Ok(Self { civil: pieces.date().to_datetime(pieces.time().unwrap_or(time_of_date)), offset, zone })
+        Ok(Self { civil: pieces.date().to_datetime(pieces.time().unwrap_or(default_time)), offset, zone })
     }
 
-    /// The instant, if the text or else `zone` tells whose clocks show this time.
+    /// The instant, using the text's own offset or zone, or else `zone`. `None` if there is none of the three.
     ///
-    /// As for cron, a time that the clocks skip is the end of the gap, and one that they repeat is its first pass.
+    /// As in cron, a time that daylight saving skips becomes the end of the gap, and a repeated time means the earlier
+    /// of the two.
     pub(crate) fn instant(&self, zone: Option<&TimeZone>) -> Option<Timestamp> {
         let instant = match self.offset {
             Some(offset) => offset.to_timestamp(self.civil).ok(),
@@ -51,7 +52,8 @@ impl WrittenTime {
     }
 }
 
-/// Abbreviations other than `UTC` are left to be refused: the zone `EST` is an hour off New York all summer.
+/// Splits a trailing IANA name or `UTC` off the text. Other abbreviations stay in it and fail to parse, on purpose: the
+/// zone `EST` has no daylight saving, so it is an hour off New York all summer.
 pub(crate) fn split_zone(text: &str) -> (&str, Option<&str>) {
     match text.rsplit_once(' ') {
         Some((time, name)) if name.eq_ignore_ascii_case("UTC") || (name.contains('/') && !name.contains('[')) => {
@@ -61,8 +63,8 @@ pub(crate) fn split_zone(text: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// Adds the leading zeros that ISO 8601 wants, and closes the gap before an offset.
-fn tidy(text: &str) -> String {
+/// Rewrites the text as ISO 8601: adds leading zeros, and removes the space before an offset.
+fn to_iso_8601(text: &str) -> String {
     let (date, time) = text.split_once([' ', 'T', 't']).unwrap_or((text, ""));
     // `%F` would read 01-03-27 as a day in the year 1.
     let (Some(4), Ok(date)) = (date.find('-'), Date::strptime("%F", date)) else { return text.to_owned() };

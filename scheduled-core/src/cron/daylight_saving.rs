@@ -1,4 +1,4 @@
-//! From matches in local time to instants: the daylight-saving rule.
+//! Converts matches in local time to instants, allowing for daylight saving.
 //!
 //! Instants are seconds since 1970 in UTC, and a local time is an instant plus its offset.
 
@@ -11,7 +11,7 @@ use super::times::ALL_HOURS;
 
 /// No offset from UTC is as large as this.
 const OFFSET_LIMIT: i64 = 26 * 3600;
-/// So no clock change skips or repeats as much as this.
+/// An upper bound on the time that one clock change skips or repeats.
 const CHANGE_LIMIT: i64 = 2 * OFFSET_LIMIT;
 
 /// The first instant, not before `from`, at which `cron` fires.
@@ -20,20 +20,20 @@ pub(super) fn first_instant(cron: &Cron, from: i64, zone: &TimeZone) -> Option<i
     if *zone == TimeZone::UTC { first_local(cron, from) } else { in_zone(cron, from, zone) }
 }
 
-/// Most searches start and end far from any clock change, and one look at the zone for each end shows that.
+/// The fast path. If the clocks change near neither the start nor the match, one offset lookup for each is enough.
 fn in_zone(cron: &Cron, from: i64, zone: &TimeZone) -> Option<i64> {
-    // If no offset could put a match near the start, only the other end matters.
+    // If the match is far from the start under every possible offset, the offset at the start is not needed.
     if cron.dates.days != ALL_DAYS
         && let Some(local) = first_local(cron, from - OFFSET_LIMIT).filter(|local| *local >= from + OFFSET_LIMIT)
     {
-        return steady_offset(zone, local).map(|offset| local - offset).or_else(|| across_changes(cron, from, zone));
+        return stable_offset(zone, local).map(|offset| local - offset).or_else(|| across_changes(cron, from, zone));
     }
-    let Some(offset) = steady_offset(zone, from) else { return across_changes(cron, from, zone) };
+    let Some(offset) = stable_offset(zone, from) else { return across_changes(cron, from, zone) };
     let local = first_local(cron, from + offset)?;
     if local - offset - from < CHANGE_LIMIT {
         return Some(local - offset);
     }
-    match steady_offset(zone, local - offset) {
+    match stable_offset(zone, local - offset) {
         Some(offset) => Some(local - offset),
         None => across_changes(cron, from, zone),
     }
@@ -41,7 +41,7 @@ fn in_zone(cron: &Cron, from: i64, zone: &TimeZone) -> Option<i64> {
 
 /// The offset at an instant, if the clocks do not change within [`CHANGE_LIMIT`] of it.
 #[inline]
-fn steady_offset(zone: &TimeZone, at: i64) -> Option<i64> {
+fn stable_offset(zone: &TimeZone, at: i64) -> Option<i64> {
     let end = Timestamp::from_second(at + CHANGE_LIMIT).ok()?;
     let offset = match zone.preceding(end).next() {
         Some(change) if change.timestamp().as_second() > at - CHANGE_LIMIT => return None,
@@ -51,12 +51,12 @@ fn steady_offset(zone: &TimeZone, at: i64) -> Option<i64> {
     Some(offset.seconds().into())
 }
 
-/// Walks from one clock change to the next, until a match comes before the change that would move it.
+/// The slow path. It goes through the clock changes in order, until it finds a match before the next change.
 fn across_changes(cron: &Cron, mut from: i64, zone: &TimeZone) -> Option<i64> {
     let every_hour = cron.times.hours == ALL_HOURS;
-    let fires_in_second_pass = every_hour || !cron.times.minutes.is_power_of_two();
+    let fires_when_repeated = every_hour || !cron.times.minutes.is_power_of_two();
     'walk: loop {
-        // Start early enough to see a change whose repeated stretch `from` lies in.
+        // Start before `from`, because `from` may lie in the time that an earlier change repeats.
         let start = Timestamp::from_second(from - CHANGE_LIMIT).unwrap_or(Timestamp::MIN);
         let mut offset = i64::from(zone.to_offset(start).seconds());
         for change in zone.following(start) {
@@ -69,7 +69,8 @@ fn across_changes(cron: &Cron, mut from: i64, zone: &TimeZone) -> Option<i64> {
                     return Some(local - offset);
                 }
                 if at - from > CHANGE_LIMIT {
-                    // No change can take the clock back before `from` now, so those far from the match do not matter.
+                    // Later changes are too far away to set the clock back before `from`, so skip ahead to just before
+                    // the match.
                     from = at.max(local? - OFFSET_LIMIT);
                     continue 'walk;
                 }
@@ -80,7 +81,7 @@ fn across_changes(cron: &Cron, mut from: i64, zone: &TimeZone) -> Option<i64> {
                 if from == at && !every_hour && skips_a_match() {
                     return Some(at);
                 }
-            } else if !fires_in_second_pass {
+            } else if !fires_when_repeated {
                 from = from.max(at + offset - new_offset);
             }
             offset = new_offset;

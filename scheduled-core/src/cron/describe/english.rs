@@ -1,4 +1,4 @@
-//! Lists, ranges and ordinals.
+//! Helpers that put lists, ranges and ordinals into English.
 
 /// The numbers whose bits are set, where bit 0 is the number `first`.
 pub(super) fn numbers(mask: impl Into<u64>, first: u32) -> Vec<u32> {
@@ -6,35 +6,35 @@ pub(super) fn numbers(mask: impl Into<u64>, first: u32) -> Vec<u32> {
     (0..64).filter(|bit| mask >> bit & 1 == 1).map(|bit| bit + first).collect()
 }
 
-/// The distance between neighbours, if there are some and it is always the same.
-pub(super) fn even_step(values: &[u32]) -> Option<u32> {
+/// The difference between consecutive values, if there are at least two and it is always the same.
+pub(super) fn constant_step(values: &[u32]) -> Option<u32> {
     let step = values.get(1)? - values[0];
     values.windows(2).all(|pair| pair[1] - pair[0] == step).then_some(step)
 }
 
-/// The step of values that keep their pace from one lap of `length` into the next.
-pub(super) fn steady_step(values: &[u32], length: u32) -> Option<u32> {
-    even_step(values).filter(|step| values[0] + length - values[values.len() - 1] == *step)
+/// Like [`constant_step`], but the step must also hold where the values wrap around after `length`.
+pub(super) fn cyclic_step(values: &[u32], length: u32) -> Option<u32> {
+    constant_step(values).filter(|step| values[0] + length - values[values.len() - 1] == *step)
 }
 
-/// The first and last of each run of consecutive values. With a `lap`, a run may go round from its end to 0.
-pub(super) fn runs(values: &[u32], lap: Option<u32>) -> Vec<(u32, u32)> {
+/// The first and last of each run of consecutive values. With a `cycle` length, a run may wrap around to 0.
+pub(super) fn runs(values: &[u32], cycle: Option<u32>) -> Vec<(u32, u32)> {
     let mut runs: Vec<_> = values.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect();
-    if let (Some(lap), [(0, early), .., (_, late)]) = (lap, &mut runs[..])
-        && *late == lap - 1
+    if let (Some(cycle), [(0, early), .., (_, late)]) = (cycle, &mut runs[..])
+        && *late == cycle - 1
     {
-        *late = *early + lap;
+        *late = *early + cycle;
         runs.remove(0);
     }
     runs
 }
 
 /// Each value by name, with three or more in a row as "first to last".
-pub(super) fn ranges(values: &[u32], lap: Option<u32>, name: impl Fn(u32) -> String) -> Vec<String> {
-    let name = |value| name(lap.map_or(value, |lap| value % lap));
-    let mut runs = runs(values, lap);
-    // Two values that only meet across the lap read best in their usual order.
-    if runs.last().is_some_and(|&(first, last)| Some(last) == lap && last - first < 2) {
+pub(super) fn ranges(values: &[u32], cycle: Option<u32>, name: impl Fn(u32) -> String) -> Vec<String> {
+    let name = |value| name(cycle.map_or(value, |cycle| value % cycle));
+    let mut runs = runs(values, cycle);
+    // Two values that are adjacent only by wrapping read best in order: "January and December".
+    if runs.last().is_some_and(|&(first, last)| Some(last) == cycle && last - first < 2) {
         runs = self::runs(values, None);
     }
     let words = |(first, last)| match last - first {

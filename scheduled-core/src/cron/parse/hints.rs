@@ -1,18 +1,19 @@
-//! Text that is not an expression, but whose meaning is plain. Naming that helps more than naming the first bad field.
+//! Recognises common mistakes, such as a pasted crontab line. Naming the mistake helps more than naming a bad field.
 
 use std::ops::Range;
 
-use super::{field_spans, nearest, read};
+use super::{field_spans, nearest, parse_normalized};
 use crate::cron::error::quoted;
 use crate::cron::field::{FIRST_YEAR, WEEKDAYS};
 use crate::cron::{CronError, Dialect};
 
-type Diagnosis = Option<(Range<usize>, String)>;
+/// The span of the mistake and a message, if the text has that mistake.
+type Hint = Option<(Range<usize>, String)>;
 
-/// A better error for refused text if there is one, or else `error`.
+/// Replaces `error` with a more helpful one, if the text has one of the common mistakes.
 #[cold]
-pub(super) fn explain(text: &str, dialect: Option<Dialect>, error: CronError) -> CronError {
-    let diagnosis = in_quotes(text)
+pub(super) fn improve(text: &str, dialect: Option<Dialect>, error: CronError) -> CronError {
+    let hint = in_quotes(text)
         .or_else(|| switched_off(text))
         .or_else(|| aws(text))
         .or_else(|| with_comment(text, dialect))
@@ -20,23 +21,23 @@ pub(super) fn explain(text: &str, dialect: Option<Dialect>, error: CronError) ->
         .or_else(|| with_zone(text))
         .or_else(|| not_ascii(text, dialect))
         .or_else(|| split_field(text, dialect));
-    diagnosis.map_or(error, |(span, message)| CronError::new(text, span, message))
+    hint.map_or(error, |(span, message)| CronError::new(text, span, message))
 }
 
 fn is_valid(text: &str, dialect: Option<Dialect>) -> bool {
-    read(text, dialect).is_ok()
+    parse_normalized(text, dialect).is_ok()
 }
 
-fn in_quotes(text: &str) -> Diagnosis {
+fn in_quotes(text: &str) -> Hint {
     let quote = text.chars().next().filter(|c| "\"'`\u{2018}\u{201c}".contains(*c))?;
     Some((0..quote.len_utf8(), "the quotes are part of the text: remove them".to_owned()))
 }
 
-fn switched_off(text: &str) -> Diagnosis {
+fn switched_off(text: &str) -> Hint {
     (text == "-").then(|| (0..1, "`-` turns a job's trigger off, and has no instants".to_owned()))
 }
 
-fn with_zone(text: &str) -> Diagnosis {
+fn with_zone(text: &str) -> Hint {
     let (span, zone) = field_spans(text).into_iter().find_map(|span| {
         let field = &text[span.clone()];
         let bare =
@@ -52,7 +53,7 @@ fn is_region_and_city(field: &str) -> bool {
 }
 
 /// Amazon's six fields start at the minute and end with the year. They number weekdays as Quartz does.
-fn aws(text: &str) -> Diagnosis {
+fn aws(text: &str) -> Hint {
     let inside = |call: &str| text.strip_prefix(call)?.strip_suffix(')');
     if let Some(period) = inside("rate(") {
         let option = quoted(&format!("fixed_rate = \"{period}\""));
@@ -69,13 +70,13 @@ fn aws(text: &str) -> Diagnosis {
     })
 }
 
-fn with_comment(text: &str, dialect: Option<Dialect>) -> Diagnosis {
+fn with_comment(text: &str, dialect: Option<Dialect>) -> Hint {
     let (schedule, comment) = text.split_once(" #")?;
     (!comment.starts_with(|c: char| c.is_ascii_digit()) && is_valid(schedule, dialect))
         .then(|| (schedule.len() + 1..text.len(), "an expression cannot hold a comment: remove it".to_owned()))
 }
 
-fn with_command(text: &str, error: &CronError) -> Diagnosis {
+fn with_command(text: &str, error: &CronError) -> Hint {
     let spans = field_spans(text);
     let sixth = spans.get(5)?;
     let (schedule, word) = (&text[..sixth.start - 1], &text[sixth.clone()]);
@@ -98,12 +99,12 @@ fn with_command(text: &str, error: &CronError) -> Diagnosis {
     Some((sixth.start..text.len(), message))
 }
 
-fn not_ascii(text: &str, dialect: Option<Dialect>) -> Diagnosis {
+fn not_ascii(text: &str, dialect: Option<Dialect>) -> Hint {
     let (at, odd) = text.char_indices().find(|(_, c)| !matches!(c, ' '..='~'))?;
     let code = format!("U+{:04X}", u32::from(odd));
-    let message = match look_alike(odd) {
+    let message = match ascii_equivalent(odd) {
         Some((ascii, kind)) => {
-            let plain: String = text.chars().map(|c| look_alike(c).map_or(c, |(ascii, _)| ascii)).collect();
+            let plain: String = text.chars().map(|c| ascii_equivalent(c).map_or(c, |(ascii, _)| ascii)).collect();
             let fix = if is_valid(&plain, dialect) { quoted(&plain) } else { "it in plain ASCII".to_owned() };
             format!("`{odd}` ({code}) is a {kind} `{ascii}`: write {fix}")
         }
@@ -112,8 +113,8 @@ fn not_ascii(text: &str, dialect: Option<Dialect>) -> Diagnosis {
     Some((at..at + odd.len_utf8(), message))
 }
 
-/// The ASCII character that an input method or a word processor put `c` in place of.
-fn look_alike(c: char) -> Option<(char, &'static str)> {
+/// The ASCII character that `c` looks like, and the kind of `c`. Input methods and word processors produce these.
+fn ascii_equivalent(c: char) -> Option<(char, &'static str)> {
     match c {
         '\u{ff01}'..='\u{ff5e}' => Some((char::from_u32(u32::from(c) - 0xfee0)?, "full-width")),
         '\u{3001}' => Some((',', "full-width")),
@@ -123,8 +124,8 @@ fn look_alike(c: char) -> Option<(char, &'static str)> {
     }
 }
 
-/// `MON, WED` or `9 - 17`. Closing the gap unasked could shift every field, so it is only offered.
-fn split_field(text: &str, dialect: Option<Dialect>) -> Diagnosis {
+/// A space inside a field, as in `MON, WED`. Removing it could shift every field, so the fix is only suggested.
+fn split_field(text: &str, dialect: Option<Dialect>) -> Hint {
     let splits = |at: usize| text[..at].ends_with([',', '-', '/']) || text[at + 1..].starts_with([',', '-']);
     let splits = |at: usize| splits(at) || text[at + 1..].starts_with("/ ");
     let (at, _) = text.match_indices(' ').find(|(at, _)| splits(*at))?;

@@ -1,4 +1,4 @@
-//! Everything that changes a job passes through here, and is logged.
+//! The commands that change a job. The API and the dashboard both apply them here, so each is checked and logged alike.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -9,11 +9,11 @@ use axum::http::request::Parts;
 use scheduled_runtime::{Job, JobStatus, Schedule, Scheduler};
 use serde_json::Value;
 
-use crate::problem::Problem;
+use crate::error::HttpError;
 use crate::state::AppState;
 use crate::{log, schedule};
 
-pub(crate) enum Change {
+pub(crate) enum Command {
     Pause,
     Resume,
     Run,
@@ -32,7 +32,7 @@ pub(crate) struct NewJob {
 }
 
 impl NewJob {
-    fn into_job(self, name: &str, scheduler: &Scheduler) -> Result<Job, Problem> {
+    fn into_job(self, name: &str, scheduler: &Scheduler) -> Result<Job, HttpError> {
         let settings = || self.settings.iter().map(|(key, text)| (key.as_str(), text.as_str()));
         // `zone` becomes an option of the job, so that it also applies to its calendar and to any later schedule.
         // The trigger parser gets it as well if there may be an `at`, whose local time needs a zone.
@@ -47,7 +47,7 @@ impl NewJob {
     }
 }
 
-/// Whoever sent the request.
+/// The sender of a request, who is named in the log of each command.
 pub(crate) struct Operator {
     pub(crate) scheduler: Scheduler,
     /// The peer's address, if the server provides `ConnectInfo`.
@@ -64,11 +64,11 @@ impl FromRequestParts<AppState> for Operator {
 }
 
 impl Operator {
-    pub(crate) async fn apply(&self, name: &str, change: Change) -> Result<(), Problem> {
+    pub(crate) async fn apply(&self, name: &str, command: Command) -> Result<(), HttpError> {
         let (scheduler, name, from) = (self.scheduler.clone(), name.to_owned(), self.log_suffix());
-        // In a task of its own, so that a client that hangs up cannot leave a change unlogged.
+        // Spawned, because axum drops a handler when its client disconnects, which could leave a change unlogged.
         let logged = tokio::spawn(async move {
-            let done = apply(&scheduler, &name, change).await?;
+            let done = apply(&scheduler, &name, command).await?;
             log::emit!(INFO, "job {name:?} {done}{from}");
             Ok(())
         });
@@ -81,34 +81,35 @@ impl Operator {
     }
 }
 
+/// A job from `#[scheduled]` would come back at the next start, so it can be removed only once no node declares it.
 pub(crate) fn is_removable(job: &JobStatus) -> bool {
     !job.is_annotated() || job.is_orphaned()
 }
 
 /// Returns what was done, for the log. A payload may be secret, so it is left out.
-async fn apply(scheduler: &Scheduler, name: &str, change: Change) -> Result<String, Problem> {
-    let (reply, done) = match change {
-        Change::Pause => (scheduler.pause(name), "was paused".to_owned()),
-        Change::Resume => (scheduler.resume(name), "was resumed".to_owned()),
-        Change::Run => (scheduler.run_now(name), "was asked to run".to_owned()),
-        Change::Cancel => (scheduler.cancel_runs(name), "had its runs cancelled".to_owned()),
-        Change::Reset => (scheduler.reset(name), "was reset to its declared schedule".to_owned()),
-        Change::Remove => {
+async fn apply(scheduler: &Scheduler, name: &str, command: Command) -> Result<String, HttpError> {
+    let (reply, done) = match command {
+        Command::Pause => (scheduler.pause(name), "was paused".to_owned()),
+        Command::Resume => (scheduler.resume(name), "was resumed".to_owned()),
+        Command::Run => (scheduler.run_now(name), "was asked to run".to_owned()),
+        Command::Cancel => (scheduler.cancel_runs(name), "had its runs cancelled".to_owned()),
+        Command::Reset => (scheduler.reset(name), "was reset to its declared schedule".to_owned()),
+        Command::Remove => {
             if !is_removable(&scheduler.status(name).await?) {
                 let why = format!("job {name:?} is annotated, so its code would bring it back; pause it instead");
-                return Err(Problem::new(StatusCode::CONFLICT, why));
+                return Err(HttpError::new(StatusCode::CONFLICT, why));
             }
             (scheduler.remove(name), "was removed".to_owned())
         }
-        Change::Reschedule(triggers) => {
+        Command::Reschedule(triggers) => {
             schedule::reject_past_instants(&triggers, Some(&scheduler.status(name).await?), scheduler)?;
             let done = format!("was rescheduled to {:?}", schedule::text(&triggers));
             (scheduler.set_triggers(name, triggers), done)
         }
-        Change::Create(job) => {
+        Command::Create(job) => {
             let done = format!("was created from the task {:?}", job.task);
             scheduler.add(job.into_job(name, scheduler)?).await.map_err(|error| match error.kind() {
-                scheduled_runtime::ErrorKind::NameTaken => Problem {
+                scheduled_runtime::ErrorKind::NameTaken => HttpError {
                     message: format!("a job is named {name:?} already; use another name, or remove that job first"),
                     ..error.into()
                 },

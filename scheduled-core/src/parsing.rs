@@ -1,4 +1,4 @@
-//! Reading words as people type them.
+//! Helpers for parsing text that people type: trimming, size limits, names, and suggestions for typos.
 
 use crate::SpecError;
 
@@ -12,7 +12,7 @@ pub(crate) fn bounded<'a>(what: &str, text: &'a str) -> Result<&'a str, SpecErro
     Ok(trim(text))
 }
 
-/// Trims white space, and the byte order mark that a file's first value may carry.
+/// Trims white space and byte order marks. The first value read from a file may start with one.
 pub(crate) fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
@@ -22,7 +22,7 @@ pub(crate) fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The candidate that `typed` most likely stands for, if any is close.
+/// The candidate that is most similar to `typed`, for a "did you mean" hint. `None` if none is close.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |word: &str| word.to_lowercase().replace(['_', '-', ' '], "");
     let typed = fold(typed);
@@ -30,7 +30,7 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
     scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
 
-/// The value whose name `text` is, in any letter case.
+/// Looks `text` up in `choices`, in any letter case. `what` names the kind of value in the error.
 pub(crate) fn choose<T: Copy>(what: &str, text: &str, choices: &[(&str, T)]) -> Result<T, SpecError> {
     let text = bounded(what, text)?;
     if let Some((_, value)) = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
@@ -57,7 +57,7 @@ macro_rules! named_values {
             type Err = crate::SpecError;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                crate::words::choose($what, text, &[$(($name, Self::$variant)),+])
+                crate::parsing::choose($what, text, &[$(($name, Self::$variant)),+])
             }
         }
     };
