@@ -1,4 +1,5 @@
-//! A REST API and a dashboard for a [`Scheduler`]: see every job, and start, stop or change it.
+//! A REST API and a dashboard for a [`Scheduler`](scheduled_runtime::Scheduler): see every job, and start, stop or
+//! change it.
 //!
 //! Nest [`router`] in an axum app under any prefix, or let [`serve`] listen on an address of its own.
 //!

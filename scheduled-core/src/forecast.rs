@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::Moment;
-use crate::preview::looking_ahead;
+use crate::preview::preview_env;
 use crate::rules::{Env, Rhythm, State};
 use crate::spec::Spec;
 
@@ -26,7 +26,7 @@ pub struct Forecast {
 pub struct ForecastMinute {
     start: Moment,
     count: usize,
-    /// In order, each with the number of minutes that it fires in.
+    /// Job names, each with the number of minutes in which that job fires. The lowest number comes first.
     examples: Vec<(usize, Arc<str>)>,
 }
 
@@ -50,7 +50,7 @@ impl Forecast {
         self.minutes[MINUTES - 1].start.after(Duration::from_mins(1))
     }
 
-    /// Counts jobs that all fire as this one does.
+    /// Adds `count` jobs that all have the occurrences of this one. `names` has some of their names.
     #[doc(hidden)]
     pub fn add(&mut self, state: &State, env: Env<'_>, count: usize, names: &[Arc<str>]) {
         let first = self.minutes[0].start;
@@ -58,7 +58,7 @@ impl Forecast {
         let indexes: Vec<usize> = state.upcoming_minutes(env).map_while(index).collect();
         for index in &indexes {
             self.minutes[*index].count += count;
-            self.minutes[*index].offer(indexes.len(), names);
+            self.minutes[*index].add_examples(indexes.len(), names);
         }
     }
 }
@@ -70,18 +70,18 @@ impl ForecastMinute {
         self.start.timestamp()
     }
 
-    /// How many jobs. One that fires several times in the minute counts once.
+    /// How many jobs are due in it. A job that fires several times in the minute counts once.
     #[must_use]
     pub fn count(&self) -> usize {
         self.count
     }
 
-    /// The names of up to six of them. Those that fire least often come first, since they set this minute apart.
+    /// The names of up to six of them. Jobs that fire least often come first, because they explain a peak best.
     pub fn examples(&self) -> impl Iterator<Item = &str> {
         self.examples.iter().map(|(_, name)| &**name)
     }
 
-    fn offer(&mut self, frequency: usize, names: &[Arc<str>]) {
+    fn add_examples(&mut self, frequency: usize, names: &[Arc<str>]) {
         for name in names {
             if self.examples.get(NAMES_KEPT - 1).is_some_and(|(highest, _)| *highest <= frequency) {
                 return;
@@ -93,7 +93,7 @@ impl ForecastMinute {
     }
 }
 
-/// Jobs that fire together.
+/// Jobs that have the same occurrences.
 #[derive(Debug)]
 struct AlikeJobs {
     spec: Spec,
@@ -120,7 +120,7 @@ impl ForecastBuilder {
 
     /// Counts one job.
     pub fn add(&mut self, name: Arc<str>, spec: Spec, state: State) {
-        let env = looking_ahead(&spec, self.now, &self.zone);
+        let env = preview_env(&spec, self.now, &self.zone);
         let Some(rhythm) = state.rhythm(&env) else { return self.forecast.add(&state, env, 1, &[name]) };
         let jobs = self.alike.entry(rhythm).or_insert_with(|| AlikeJobs { spec, state, count: 0, names: Vec::new() });
         jobs.count += 1;
@@ -134,7 +134,7 @@ impl ForecastBuilder {
         let mut alike: Vec<&AlikeJobs> = self.alike.values().collect();
         alike.sort_unstable_by_key(|jobs| &jobs.names[0]);
         for jobs in alike {
-            self.forecast.add(&jobs.state, looking_ahead(&jobs.spec, self.now, &self.zone), jobs.count, &jobs.names);
+            self.forecast.add(&jobs.state, preview_env(&jobs.spec, self.now, &self.zone), jobs.count, &jobs.names);
         }
         self.forecast
     }

@@ -1,4 +1,4 @@
-//! What a schedule would do, before any job is given it.
+//! Shows when a schedule would fire, without changing any job.
 
 use std::time::Duration;
 
@@ -19,15 +19,15 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// `None` if the job would never run.
+    /// The preview for a job that has not been added yet. `None` if it would never run.
     #[doc(hidden)]
     #[must_use]
     pub fn of_new_job(spec: &Spec, now: Moment, zone: &TimeZone) -> Option<Self> {
-        let env = looking_ahead(spec, now, zone);
+        let env = preview_env(spec, now, zone);
         State::would_run(&env).then(|| Self::after(State::default(), [Event::Added], &env))
     }
 
-    /// `env` has the new schedule. `None` if that would never fire.
+    /// The preview for an existing job with the new schedule in `env`. `None` if that would never fire.
     #[doc(hidden)]
     #[must_use]
     pub fn of_rescheduled_job(state: &State, env: &Env<'_>) -> Option<Self> {
@@ -54,13 +54,13 @@ impl Preview {
         self.spec.zone().unwrap_or(&self.default_zone)
     }
 
-    /// Its occurrences, with every run taken to be instant. A custom trigger is not asked, and gives none.
+    /// Its occurrences, assuming that runs take no time. A custom trigger is not called, and gives none.
     pub fn upcoming(&self) -> impl Iterator<Item = Timestamp> {
-        self.state.upcoming(looking_ahead(&self.spec, self.now, &self.default_zone)).map(Moment::timestamp)
+        self.state.upcoming(preview_env(&self.spec, self.now, &self.default_zone)).map(Moment::timestamp)
     }
 }
 
-/// Occurrences depend on neither the misfire threshold nor the seed of the jitter.
-pub(crate) fn looking_ahead<'a>(spec: &'a Spec, now: Moment, zone: &'a TimeZone) -> Env<'a> {
+/// An `Env` for listing occurrences. They depend on neither the misfire threshold nor the seed, so those are dummies.
+pub(crate) fn preview_env<'a>(spec: &'a Spec, now: Moment, zone: &'a TimeZone) -> Env<'a> {
     Env { spec, now, zone, misfire_threshold: Duration::MAX, seed: 0 }
 }

@@ -1,4 +1,4 @@
-//! Slots in order of a key. Those with equal keys share one entry, so 100,000 jobs that are due together move as one.
+//! Slots sorted by a key. Slots with equal keys share a linked list, so jobs that are due together move in one step.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -52,7 +52,7 @@ impl Ring {
 
 #[derive(Debug)]
 pub(super) struct Lists<K> {
-    /// Kept out of the tree, since every run looks at it.
+    /// The list with the lowest key. It is kept out of the tree because every run reads it.
     first: Option<(K, Ring)>,
     rest: BTreeMap<K, Ring>,
     len: usize,

@@ -1,9 +1,10 @@
-//! Which job in memory starts next. Each job is known by its slot, which is a small number.
+//! The queue that decides which job in memory starts next. A job is identified by its slot, a small index.
 //!
-//! As its time nears, a slot moves from a coarse bucket, to the timers by instant, to its pool's queue by priority.
+//! As its time nears, a slot moves through three stages: a coarse time bucket, the timers (sorted by instant), and its
+//! pool's queue (sorted by priority).
 //!
-//! The buckets keep the timers few, so that adding a job costs the same however many wait for next month. The further
-//! ahead they are the wider they get, and just before one begins its slots are sorted into narrower ones.
+//! The buckets keep distant jobs out of the timers, so adding a job costs the same however many wait for next month. As
+//! in a hierarchical timer wheel, later buckets are wider, and each is split into narrower ones just before it begins.
 
 mod lists;
 
@@ -16,14 +17,14 @@ use crate::Moment;
 pub type SlotIndex = u32;
 pub type PoolIndex = u16;
 
-/// Where a job waits if its next step starts no run, and so needs no room in a pool. It is never full.
+/// A pool that is never full. A job waits in it if its next step starts no run.
 pub const NO_POOL: PoolIndex = 0;
 
 /// Buckets are counted in steps of 2^34 ns, or about 17 s.
 const STEP_BITS: u32 = 34;
 /// A place that is at least this many steps ahead goes into a bucket.
 const FAR_STEPS: u64 = 8;
-/// How many slots leave the next bucket each time there is nothing else to do.
+/// How many slots each call of `prepare` moves out of the next bucket.
 const SORTED_PER_TURN: usize = 128;
 
 /// When and where a slot waits.
@@ -47,7 +48,7 @@ struct Position {
     at: Option<Moment>,
     priority: i32,
     pool: PoolIndex,
-    /// Set while it is in a bucket, which spans two to the power of this many steps.
+    /// Set while the slot is in a bucket. The bucket is `2^width` steps wide.
     width: Option<NonZero<u8>>,
 }
 
@@ -97,19 +98,19 @@ pub struct DueQueue {
     pub pools: Vec<PoolQueue>,
     positions: Vec<Position>,
     links: Vec<Link>,
-    /// Places up to this instant are in their pools' queues.
+    /// Every slot that is due at or before this instant is in its pool's queue.
     horizon: Moment,
 }
 
 impl DueQueue {
-    /// The first size is that of [`NO_POOL`].
+    /// Takes the size of each pool, starting with [`NO_POOL`].
     pub fn new(sizes: impl Iterator<Item = usize>) -> Self {
         let pools = sizes.map(|size| PoolQueue { size, running: 0, due: Lists::new() }).collect();
         let (positions, links) = (Vec::new(), Vec::new());
         Self { buckets: Lists::new(), timers: Lists::new(), pools, positions, links, horizon: Moment::MIN }
     }
 
-    /// Moves the slot, or takes it out.
+    /// Moves the slot to `place`. `None` takes it out of the queue.
     #[inline]
     pub fn set(&mut self, slot: SlotIndex, place: Option<Place>) {
         let before = self.positions.get(slot as usize).and_then(|position| position.place());
@@ -130,7 +131,7 @@ impl DueQueue {
             self.links.push(Link::default());
         }
         let Place { at, priority, pool } = place;
-        // A bucket is at most a quarter as wide as it is far.
+        // A bucket's width is at most a quarter of the time until the slot is due.
         let ahead = step_of(at).saturating_sub(step_of(now));
         let width = (2 * ahead / FAR_STEPS).checked_ilog2().and_then(|width| NonZero::new(width.try_into().ok()?));
         let position = Position { at: Some(at), priority, pool, width };
@@ -183,12 +184,13 @@ impl DueQueue {
         }
     }
 
-    /// Sorts a little of the next bucket, so that all of it is done by when it begins. Returns whether there is more.
+    /// Splits up part of the next bucket, so that the work is done in idle time before the bucket begins. Returns
+    /// whether more remains.
     pub fn prepare(&mut self) -> bool {
         (0..SORTED_PER_TURN).all(|_| self.sort_one(step_of(self.horizon) + 1, self.horizon))
     }
 
-    /// Returns whether there was a slot in a bucket that begins by this step.
+    /// Moves one slot out of a bucket that begins at or before `step`. Returns whether there was such a slot.
     fn sort_one(&mut self, step: u64, now: Moment) -> bool {
         let has_begun = self.buckets.first_key().is_some_and(|bucket| bucket <= step);
         if has_begun
@@ -223,7 +225,8 @@ impl DueQueue {
         self.pools.iter().any(PoolQueue::can_start)
     }
 
-    /// When a slot falls due, or a bucket is to be prepared, which is not before `sort_from`.
+    /// When the queue next needs attention: a slot falls due, or a bucket must be split. A split is never earlier than
+    /// `sort_from`.
     #[inline]
     #[must_use]
     pub fn next_timer(&self, sort_from: Moment) -> Option<Moment> {
