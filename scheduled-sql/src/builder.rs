@@ -2,21 +2,19 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use scheduled_runtime::store::{Result as StoreResult, on_store_thread};
-use sqlx::pool::PoolOptions;
-use sqlx::{ConnectOptions as _, Connection as _, Pool};
+use sqlx::Pool;
 
-use crate::driver::{Backend, ConnectOptions, Purpose};
-use crate::migration;
+use crate::driver::{Backend, Connection};
 use crate::node_locks::NodeLocks;
-use crate::pool::{ConnectionPool, Pools};
+use crate::pool::{Budget, Connector, MIN_CONNECTIONS, Pools};
+use crate::server::{self, Server};
 use crate::statement::Tables;
-use crate::{Database, Error, SqlStore};
+use crate::{Database, Error, SqlStore, migration};
 
-const CONNECTIONS_FOR_JOBS: u32 = 10;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// PostgreSQL would cut a longer name short.
+const MAX_SCHEMA_BYTES: usize = 63;
 /// With the longest name of an index, this stays within PostgreSQL's 63 bytes.
 const MAX_PREFIX_BYTES: usize = 32;
 
@@ -25,11 +23,13 @@ const MAX_PREFIX_BYTES: usize = 32;
 #[must_use]
 pub struct Builder {
     prefix: String,
+    schema: Option<String>,
+    max_connections: u32,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { prefix: "scheduled_".to_owned() }
+        Self { prefix: "scheduled_".to_owned(), schema: None, max_connections: u32::MAX }
     }
 }
 
@@ -41,11 +41,28 @@ impl Builder {
         self
     }
 
+    /// The PostgreSQL schema that holds the store's tables. It is created if it is missing, and its case matters.
+    ///
+    /// By default it is the schema in which the `search_path` finds the tables, or else the first on that path.
+    pub fn table_schema(mut self, schema: impl Into<String>) -> Self {
+        self.schema = Some(schema.into());
+        self
+    }
+
+    /// The most connections that the store opens, which must be at least 3. A pool of the program's does not count.
+    ///
+    /// By default it opens up to 14, and 10 more for jobs' transactions if it was given a URL. It always keeps within
+    /// the login's own limit, so this is for leaving room to other nodes and programs.
+    pub fn max_connections(mut self, connections: u32) -> Self {
+        self.max_connections = connections;
+        self
+    }
+
     /// Like [`SqlStore::connect`].
     ///
     /// # Errors
     ///
-    /// As there, or the prefix is not valid.
+    /// As there, or a setting is not valid.
     pub async fn connect(self, url: impl AsRef<str>) -> Result<SqlStore, Error> {
         let url = url.as_ref().trim();
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
@@ -72,11 +89,9 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// As there, or the prefix is not valid.
+    /// As there, or a setting is not valid.
     pub async fn connect_pool<DB: Backend>(self, pool: Pool<DB>) -> Result<SqlStore, Error> {
-        let tables = self.tables(DB::DATABASE)?;
-        let half = pool.options().get_max_connections().div_ceil(2);
-        on_store_thread(open(tables, Pools::new(pool, false), half)).await
+        on_store_thread(self.open(Connector::Program(pool))).await
     }
 
     /// The SQL that makes the store's tables, for those who migrate by hand.
@@ -91,7 +106,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// The prefix is not valid.
+    /// A setting is not valid.
     pub fn schema(&self, database: Database) -> Result<String, Error> {
         self.upgrade_from(database, 0)
     }
@@ -109,27 +124,41 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// The prefix is not valid, or the version is newer than this program knows.
+    /// A setting is not valid, or the version is newer than this program knows.
     pub fn upgrade_from(&self, database: Database, version: usize) -> Result<String, Error> {
         migration::sql_from(&self.tables(database)?, version)
             .ok_or_else(|| Error::new(format!("this program does not know schema version {version}")))
     }
 
     async fn connect_url<DB: Backend>(self, url: &str) -> Result<SqlStore, Error> {
-        let tables = self.tables(DB::DATABASE)?;
         let unreadable = |error| Error::caused(format!("cannot read the {} URL ({})", DB::NAME, DB::URL_ADVICE), error);
-        let options = url.parse().map_err(unreadable)?;
-        let options: ConnectOptions<DB> = DB::configure(options);
-        on_store_thread(async move {
-            // A pool would hide a refused connection behind a timeout.
-            let probe = tokio::time::timeout(CONNECT_TIMEOUT, async { options.connect().await?.close().await });
-            let failed = DB::connect_failure_message(&options);
-            let answer = probe.await.map_err(|_| Error::new(format!("{failed}: no answer in {CONNECT_TIMEOUT:?}")))?;
-            answer.map_err(|error| Error::caused(failed, error))?;
-            let pool = PoolOptions::<DB>::new().max_connections(CONNECTIONS_FOR_JOBS).connect_lazy_with(options);
-            open(tables, Pools::new(pool, true), CONNECTIONS_FOR_JOBS).await
-        })
-        .await
+        let options = DB::configure(url.parse().map_err(unreadable)?);
+        on_store_thread(self.open(Connector::<DB>::Url(options))).await
+    }
+
+    async fn open<DB: Backend>(self, connector: Connector<DB>) -> Result<SqlStore, Error> {
+        let tables = self.tables(DB::DATABASE)?;
+        if self.max_connections < MIN_CONNECTIONS {
+            return Err(Error::new(format!("`max_connections` must be at least {MIN_CONNECTIONS}")));
+        }
+        let failed = |error| Error::caused(DB::connect_failure_message(&connector.options()), error);
+        let mut first = connector.connect_first().await.map_err(failed)?;
+        let prepare = async {
+            let Server { tables, connection_limit } = server::inspect(tables, &mut first).await?;
+            let is_sqlite = DB::DATABASE == Database::Sqlite;
+            let node_locks = if is_sqlite { Some(Arc::new(node_locks(&tables, &mut first).await?)) } else { None };
+            let limit = self.max_connections as usize;
+            let budget = match &connector {
+                Connector::Url(_) => Budget::with_jobs(limit.min(connection_limit)),
+                Connector::Program(pool) => {
+                    Budget::beside_pool(limit, connection_limit, pool.options().get_max_connections() as usize)
+                }
+            };
+            let pool = Arc::new(Pools::new(connector, budget, first));
+            migration::migrate(&tables, &*pool).await?;
+            StoreResult::Ok(SqlStore { tables, pool, node_locks, connections_for_jobs: budget.jobs.try_into()? })
+        };
+        prepare.await.map_err(|error| Error::caused(format!("cannot open the store in {}", DB::NAME), error))
     }
 
     fn tables(&self, database: Database) -> Result<Tables, Error> {
@@ -141,27 +170,27 @@ impl Builder {
                  underscores, and not start with a digit"
             )));
         }
-        Ok(Tables { database, prefix: prefix.into() })
+        if let Some(schema) = &self.schema {
+            if database != Database::Postgres {
+                return Err(Error::new("only PostgreSQL takes a `table_schema`; use a `table_prefix`"));
+            }
+            if !(1..=MAX_SCHEMA_BYTES).contains(&schema.len()) || schema.contains(char::is_control) {
+                let rule = format!("1 to {MAX_SCHEMA_BYTES} bytes, with no control character");
+                return Err(Error::new(format!("the table schema {schema:?} must be {rule}")));
+            }
+        }
+        Ok(Tables {
+            database,
+            prefix: prefix.into(),
+            schema: self.schema.as_deref().map(Arc::from),
+            max_packet: usize::MAX,
+        })
     }
 }
 
-async fn open<DB: Backend>(tables: Tables, pool: Pools<DB>, connections_for_jobs: u32) -> Result<SqlStore, Error> {
-    let pool = Arc::new(pool);
-    let prepare = async {
-        let node_locks = if DB::DATABASE == Database::Sqlite { Some(node_locks(&tables, &*pool).await?) } else { None };
-        migration::migrate(&tables, &*pool).await?;
-        StoreResult::Ok(node_locks.map(Arc::new))
-    };
-    let node_locks =
-        prepare.await.map_err(|error| Error::caused(format!("cannot open the store in {}", DB::NAME), error))?;
-    Ok(SqlStore { tables, pool, node_locks, connections_for_jobs })
-}
-
-async fn node_locks(tables: &Tables, pool: &dyn ConnectionPool) -> StoreResult<NodeLocks> {
-    let mut connection = pool.acquire(Purpose::Read).await?;
+async fn node_locks(tables: &Tables, connection: &mut dyn Connection) -> StoreResult<NodeLocks> {
     let select = tables.statement("SELECT file FROM pragma_database_list WHERE name = 'main'");
-    let file = connection.connection().fetch_all(select, |row| row.text(0)).await?.pop().flatten();
-    connection.commit().await?;
+    let file = connection.fetch_all(select, |row| row.text(0)).await?.pop().flatten();
     let file = file.filter(|file| !file.is_empty()).ok_or(
         "a database in memory keeps nothing; name a file, as in `sqlite://jobs.db`, or start the scheduler with no store",
     )?;

@@ -1,6 +1,7 @@
 //! Sorting sqlx's errors by whether a retry can help.
 
 use std::borrow::Cow;
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use scheduled_runtime::store::{BUSY_LIMIT, ErrorClass, Result, StoreError};
@@ -12,6 +13,9 @@ use crate::Database;
 const TRANSIENT_STATES: [&str; 9] = ["08", "25P03", "40", "53", "55P03", "57", "58", "70100", "HY000"];
 /// PostgreSQL's "prepared statement already exists" and "does not exist", which a pooling proxy causes.
 const MISPLACED_STATEMENT_STATES: [&str; 2] = ["42P05", "26000"];
+/// "Too many connections" for the server, for any login, and for this login.
+const MYSQL_FULL: [u16; 3] = [1040, 1203, 1226];
+const MYSQL_PACKET_TOO_LARGE: u16 = 1153;
 const MYSQL_LOCK_WAIT_TIMEOUT: u16 = 1205;
 const SQLITE_BUSY: u32 = 5;
 const SQLITE_IOERR: u32 = 10;
@@ -21,7 +25,10 @@ const SQLITE_BUSY_SNAPSHOT: &str = "517";
 pub(crate) fn classify(database: Database, error: &sqlx::Error) -> ErrorClass {
     match (database, code(error)) {
         // SQLite has no server to be unreachable, so the wait was for the single writing connection.
-        (Database::Sqlite, None) if matches!(error, sqlx::Error::PoolTimedOut) => ErrorClass::Busy,
+        (Database::Sqlite, None) if io_kind(error) == Some(ErrorKind::ResourceBusy) => ErrorClass::Busy,
+        (_, None) if matches!(error, sqlx::Error::InvalidArgument(_)) => ErrorClass::Refused,
+        _ if is_full(error) => ErrorClass::Transient,
+        _ if mysql_number(error) == Some(MYSQL_PACKET_TOO_LARGE) => ErrorClass::Refused,
         (_, None) => ErrorClass::Transient,
         // The low byte of an extended code is its primary code.
         (Database::Sqlite, Some(code)) => match code.parse().map(|code: u32| code & 0xff) {
@@ -47,9 +54,27 @@ fn code(error: &sqlx::Error) -> Option<Cow<'_, str>> {
     error.as_database_error()?.code()
 }
 
+fn io_kind(error: &sqlx::Error) -> Option<ErrorKind> {
+    if let sqlx::Error::Io(error) = error { Some(error.kind()) } else { None }
+}
+
+pub(crate) fn has_code(error: &sqlx::Error, expected: &str) -> bool {
+    code(error).is_some_and(|code| code == expected)
+}
+
+/// Whether the server refused a connection because it, or the login, has too many.
+pub(crate) fn is_full(error: &sqlx::Error) -> bool {
+    has_code(error, "53300") || mysql_number(error).is_some_and(|number| MYSQL_FULL.contains(&number))
+}
+
+/// Whether a connection failed as it does while the server restarts.
+pub(crate) fn is_starting(error: &sqlx::Error) -> bool {
+    io_kind(error) == Some(ErrorKind::ConnectionRefused) || has_code(error, "57P03")
+}
+
 /// Whether the login lacks a right. MySQL has no closer SQLSTATE for that than "syntax error or access rule violation".
 pub(crate) fn is_denied(error: &StoreError) -> bool {
-    error.downcast_ref().and_then(code).is_some_and(|code| code == "42501" || code == "42000")
+    error.downcast_ref().is_some_and(|error| (has_code(error, "42501") || has_code(error, "42000")) && !is_full(error))
 }
 
 /// Whether a statement gave up waiting for a lock, or lost in a deadlock.

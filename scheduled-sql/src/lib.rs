@@ -40,6 +40,7 @@ mod migration;
 mod node_locks;
 mod pool;
 mod scheduler_ext;
+mod server;
 mod session;
 mod statement;
 mod store;

@@ -35,7 +35,20 @@ const LOCK_LIMIT: Duration = Duration::from_mins(10);
 /// The SQL that brings a schema of this version up to date, or `None` if the version is unknown.
 pub(crate) fn sql_from(tables: &Tables, version: usize) -> Option<String> {
     let steps: Vec<_> = STEPS.get(version..)?.iter().map(|step| in_dialect(tables, step)).collect();
-    Some(tables.statement(&steps.join("\n")).text)
+    let schema = create_schema(tables).filter(|_| version == 0).unwrap_or_default();
+    Some(schema + &render(tables, &steps.join("\n")))
+}
+
+fn create_schema(tables: &Tables) -> Option<String> {
+    tables.quoted_schema().map(|schema| format!("CREATE SCHEMA IF NOT EXISTS {schema};\n\n"))
+}
+
+/// A new index is always in its table's schema, and must not name it.
+fn render(tables: &Tables, sql: &str) -> String {
+    let sql = ["CREATE INDEX ", "CREATE INDEX IF NOT EXISTS "].iter().fold(sql.to_owned(), |sql, create| {
+        sql.replace(&format!("{create}{{prefix}}"), &format!("{create}{}", tables.prefix))
+    });
+    tables.statement(&sql).text
 }
 
 fn in_dialect(tables: &Tables, [sqlite, postgres, mysql]: &[&'static str; 3]) -> &'static str {
@@ -51,13 +64,6 @@ pub(crate) async fn migrate(tables: &Tables, pool: &dyn ConnectionPool) -> Resul
         // Switching to WAL needs an exclusive lock and ignores the busy timeout, so retry if another node is starting.
         while let Err(error) = connection.connection().script("PRAGMA journal_mode = WAL".to_owned()).await {
             retry.pause_or_fail(error).await?;
-        }
-    }
-    if tables.database == Database::Postgres {
-        // In another encoding, one error message with a character outside it could never be stored.
-        let narrow = "SELECT 1 WHERE current_setting('server_encoding') NOT IN ('UTF8', 'SQL_ASCII')";
-        if !connection.connection().fetch_ints(tables.statement(narrow)).await?.is_empty() {
-            return Err("the database's encoding must be UTF8".into());
         }
     }
     connection.commit().await?;
@@ -103,8 +109,9 @@ async fn try_part(tables: &Tables, pool: &dyn ConnectionPool, from: usize, part:
         if version(tables, connection).await? == from && !is_applied(tables, connection, part).await? {
             if from == 0 {
                 refuse_foreign_table(tables, connection).await?;
+                ensure_schema(tables, connection).await?;
             }
-            connection.script(tables.statement(part).text).await?;
+            connection.script(render(tables, part)).await?;
         }
         if tables.database == Database::MySql {
             // The record of the step must be visible to the node that gets the lock next.
@@ -118,27 +125,38 @@ async fn try_part(tables: &Tables, pool: &dyn ConnectionPool, from: usize, part:
 
 /// Takes the lock that lets one node migrate at a time, and says whether it got it. On SQLite, any transaction has it.
 async fn lock(tables: &Tables, connection: &mut dyn Connection) -> Result<bool> {
-    let (settings, lock) = match tables.database {
+    let (settings, lock, end) = match tables.database {
         Database::Sqlite => return Ok(true),
-        Database::Postgres => (
-            "SET LOCAL statement_timeout = 0",
-            "SELECT 1::bigint FROM pg_advisory_xact_lock(hashtext('{prefix}schema'))",
-        ),
-        Database::MySql => ("SET SESSION lock_wait_timeout = 1", "SELECT GET_LOCK('{prefix}schema', 1)"),
+        Database::Postgres => {
+            ("SET LOCAL statement_timeout = 0", "SELECT 1::bigint FROM pg_advisory_xact_lock(hashtext(", "))")
+        }
+        Database::MySql => ("SET SESSION lock_wait_timeout = 1", "SELECT GET_LOCK(", ", 1)"),
     };
     connection.script(settings.to_owned()).await?;
-    Ok(connection.fetch_ints(tables.statement(lock)).await? == [1])
+    let name = tables.global_name("schema");
+    Ok(connection.fetch_ints(tables.statement(lock).text(&name).sql(end)).await? == [1])
 }
 
 /// Whether the part begins by adding a column that is there already.
 async fn is_applied(tables: &Tables, connection: &mut dyn Connection, part: &str) -> Result<bool> {
     let words: Vec<_> = part.split_whitespace().take(6).collect();
     let ["ALTER", "TABLE", table, "ADD", "COLUMN", column] = words[..] else { return Ok(false) };
-    has_column(tables, connection, table.trim_start_matches("{prefix}"), column).await
+    Ok(columns(tables, connection, table.trim_start_matches("{prefix}")).await?.iter().any(|name| name == column))
+}
+
+/// Looks first, since even `CREATE SCHEMA IF NOT EXISTS` needs the right to create one.
+async fn ensure_schema(tables: &Tables, connection: &mut dyn Connection) -> Result<()> {
+    let Some((schema, create)) = tables.schema.as_deref().zip(create_schema(tables)) else { return Ok(()) };
+    let select = tables.statement("SELECT 1::bigint FROM pg_namespace WHERE nspname = ").text(schema);
+    if connection.fetch_ints(select).await?.is_empty() {
+        connection.script(create).await?;
+    }
+    Ok(())
 }
 
 async fn refuse_foreign_table(tables: &Tables, connection: &mut dyn Connection) -> Result<()> {
-    if has_table(tables, connection, "jobs").await? && !has_column(tables, connection, "jobs", "wake_pool").await? {
+    let columns = columns(tables, connection, "jobs").await?;
+    if !columns.is_empty() && !columns.iter().any(|name| name == "wake_pool") {
         let taken = format!("the table {}jobs belongs to something else", tables.prefix);
         return Err(format!("{taken}; choose another `table_prefix`").into());
     }
@@ -146,7 +164,7 @@ async fn refuse_foreign_table(tables: &Tables, connection: &mut dyn Connection) 
 }
 
 async fn version(tables: &Tables, connection: &mut dyn Connection) -> Result<usize> {
-    if !has_table(tables, connection, "schema").await? {
+    if columns(tables, connection, "schema").await?.is_empty() {
         return Ok(0);
     }
     let select = tables.statement("SELECT version, needs FROM {prefix}schema ORDER BY version");
@@ -159,25 +177,22 @@ async fn version(tables: &Tables, connection: &mut dyn Connection) -> Result<usi
     Ok(version.try_into()?)
 }
 
-async fn has_table(tables: &Tables, connection: &mut dyn Connection, table: &str) -> Result<bool> {
-    let select = tables.dialect(
-        "SELECT 1 FROM sqlite_schema WHERE name = ",
-        "SELECT 1 FROM pg_class WHERE pg_table_is_visible(oid) AND relname = ",
-        "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ",
-    );
+/// The names of a table's columns, or none if there is no such table.
+async fn columns(tables: &Tables, connection: &mut dyn Connection, table: &str) -> Result<Vec<String>> {
     let name = format!("{}{table}", tables.prefix);
-    Ok(!connection.fetch_ints(tables.statement(select).text(&name)).await?.is_empty())
-}
-
-async fn has_column(tables: &Tables, connection: &mut dyn Connection, table: &str, column: &str) -> Result<bool> {
-    let (select, named) = tables.dialect(
-        ("SELECT 1 FROM pragma_table_info(", ") WHERE name = "),
-        ("SELECT 1::bigint FROM pg_attribute WHERE attrelid = to_regclass(", ") AND attname = "),
-        (
-            "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ",
-            " AND column_name = ",
-        ),
-    );
-    let name = format!("{}{table}", tables.prefix);
-    Ok(!connection.fetch_ints(tables.statement(select).text(&name).sql(named).text(column)).await?.is_empty())
+    let select = match tables.database {
+        Database::Sqlite => tables.statement("SELECT name FROM pragma_table_info(").text(&name).sql(")"),
+        // `to_regclass` reads a cache, which may not have heard of what was committed while this waited for its lock.
+        Database::Postgres => {
+            let select = "SELECT attname::text FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid \
+                JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE relname = ";
+            let schema = tables.schema.as_deref().unwrap_or_default();
+            tables.statement(select).text(&name).sql("::name AND nspname = ").text(schema).sql("::name")
+        }
+        Database::MySql => {
+            let select = "SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE()";
+            tables.statement(select).sql(" AND table_name = ").text(&name)
+        }
+    };
+    connection.fetch_all(select, |row| Ok(row.text(0)?.unwrap_or_default())).await
 }

@@ -13,23 +13,72 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use scheduled_runtime::store::{Liveness, NodeRow};
 
 pub(crate) struct NodeLocks {
+    database: PathBuf,
     folder: PathBuf,
     held: Mutex<HashMap<i64, File>>,
 }
 
 impl NodeLocks {
     pub(crate) fn new(database: &Path, prefix: &str) -> io::Result<Self> {
-        let mut folder = database.canonicalize()?.into_os_string();
+        let database = database.canonicalize()?;
+        let mut folder = database.clone().into_os_string();
         folder.push(format!("-{prefix}nodes"));
-        Ok(Self { folder: folder.into(), held: Mutex::default() })
+        Ok(Self { database, folder: folder.into(), held: Mutex::default() })
     }
 
     pub(crate) fn lock(&self, node: i64) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
-        let file = File::create(self.path(node))?;
+        let file = match self.create(node) {
+            // Another user made the folder. Once its nodes have left, it is empty and can be made anew.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && fs::remove_dir(&self.folder).is_ok() => {
+                self.create(node)
+            }
+            created => created,
+        };
+        let file = file.map_err(|error| self.with_fix(&error))?;
         file.lock()?;
         self.held().insert(node, file);
         Ok(())
+    }
+
+    fn create(&self, node: i64) -> io::Result<File> {
+        match fs::create_dir(&self.folder) {
+            Ok(()) => self.share(&self.folder),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            Err(error) => return Err(error),
+        }
+        // A database that was restored from a backup gives out the same ids again.
+        _ = fs::remove_file(self.path(node));
+        let file = File::create_new(self.path(node))?;
+        self.share(&self.path(node));
+        Ok(file)
+    }
+
+    /// Gives a new file or folder the database's owner and permissions, as SQLite does with its own files. A command that
+    /// is run as root then leaves nothing that the service cannot use. Other users may not be allowed all of this.
+    #[cfg(unix)]
+    fn share(&self, path: &Path) {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+        let (Ok(database), Ok(file)) = (self.database.metadata(), File::open(path)) else { return };
+        let (Ok(opened), Ok(named)) = (file.metadata(), path.symlink_metadata()) else { return };
+        // Root must not give away what a link leads to.
+        if (opened.dev(), opened.ino()) != (named.dev(), named.ino()) {
+            return;
+        }
+        let mode = database.mode() & 0o666;
+        let search = if opened.is_dir() { (mode & 0o444) >> 2 } else { 0 };
+        _ = file.set_permissions(fs::Permissions::from_mode(mode | search));
+        _ = fchown(&file, None, Some(database.gid()));
+        _ = fchown(&file, Some(database.uid()), None);
+    }
+
+    #[cfg(not(unix))]
+    fn share(&self, _: &Path) {}
+
+    fn with_fix(&self, error: &io::Error) -> io::Error {
+        let (folder, database) = (self.folder.display(), self.database.display());
+        let fix = format!("give it to the owner of {database}, or delete it while no node runs");
+        io::Error::new(error.kind(), format!("cannot use the nodes' folder {folder}: {error}; {fix}"))
     }
 
     /// Records a heartbeat, as the file's modification time.
@@ -48,7 +97,7 @@ impl NodeLocks {
             node.liveness = Liveness::Dead;
             let file = match File::open(self.path(node.id)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                opened => opened?,
+                opened => opened.map_err(|error| self.with_fix(&error))?,
             };
             match file.try_lock_shared() {
                 Ok(()) => {}

@@ -1,22 +1,33 @@
 //! The scheduler's own connections, which the program's queries and jobs cannot use up.
 
+mod budget;
+mod connector;
+mod job_connection;
+mod set;
+
 use std::any::Any;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::io::{self, ErrorKind};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use scheduled_runtime::store::{Result, Timeouts, async_trait};
-use sqlx::{ConnectOptions as _, Connection as _, Pool};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+pub(crate) use self::budget::{Budget, MIN_CONNECTIONS};
+pub(crate) use self::connector::Connector;
+pub(crate) use self::job_connection::JobConnection;
+pub(crate) use self::set::ANSWER_TIMEOUT;
+use self::set::{Checkout, ConnectionSet, SHRINK_TIME};
 use crate::Database;
 use crate::driver::{Connection, Driver, Purpose, script};
+use crate::error_class::{is_full, is_starting};
 
 pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
-/// A connection that has been idle for longer is pinged before it is used.
-const WARM: Duration = Duration::from_secs(2);
-const PING_TIMEOUT: Duration = Duration::from_secs(1);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// Spare connections are closed after this long, so that other nodes of the same login can have them.
+pub(crate) const IDLE_LIMIT: Duration = Duration::from_secs(30);
 /// For the store's short transactions. `lock_wait` is the longer, so a waiter outlasts a frozen node's locks.
 pub(crate) const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
 
@@ -26,7 +37,7 @@ pub(crate) trait ConnectionPool: Any + Send + Sync {
     async fn acquire(&self, purpose: Purpose) -> Result<Box<dyn PooledConnection>>;
     async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn PooledConnection>>;
     async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()>;
-    /// Closes the connections that are not in use. Later calls open new ones.
+    /// Closes the connections, each as soon as it is not in use. Later calls open new ones.
     #[allow(dead_code)]
     async fn close(&self);
 }
@@ -40,123 +51,222 @@ pub(crate) trait PooledConnection: Send {
     async fn rollback(self: Box<Self>) -> Result<()>;
 }
 
-pub(crate) struct Pools<DB: Driver> {
-    /// Where jobs' transactions come from.
-    pub(crate) program: Pool<DB>,
-    owns_program: bool,
-    idle: Arc<Idle<DB>>,
-    write: Arc<Semaphore>,
-    read: Arc<Semaphore>,
-    lease: Arc<Semaphore>,
+/// What a connection is used for, in the order of who gets one when the server has too few.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Lease,
+    Work,
+    Job,
 }
 
-/// Connections that are not in use, and since when. sqlx's pool would ping each one that is given back.
-struct Idle<DB: Driver>(Mutex<Vec<(DB::Connection, Instant)>>);
-
-impl<DB: Driver> Idle<DB> {
-    fn lock(&self) -> MutexGuard<'_, Vec<(DB::Connection, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// A node's connections. The [`Budget`] bounds them, and they make do with fewer if others have used up the login's.
+pub(crate) struct Pools<DB: Driver> {
+    connector: Connector<DB>,
+    /// Apart from the others, also because a connection's I/O is driven by the thread that opened it.
+    lease: Arc<ConnectionSet<DB::Connection>>,
+    work: Arc<ConnectionSet<DB::Connection>>,
+    jobs: Arc<ConnectionSet<DB::Connection>>,
+    /// SQLite has one writer, and its own wait for the lock is a slow poll.
+    sqlite_writer: Option<Arc<Semaphore>>,
+    listeners: Option<Semaphore>,
+    stop_listening: Notify,
+    /// When the server last had no room for a connection.
+    full_at: Mutex<Option<Instant>>,
 }
 
 impl<DB: Driver> Pools<DB> {
-    pub(crate) fn new(program: Pool<DB>, owns_program: bool) -> Self {
-        // SQLite has one writer, and its own wait for the lock is a slow poll.
-        let writers = if DB::DATABASE == Database::Sqlite { 1 } else { 4 + CLAIMS_AT_ONCE };
-        let [write, read, lease] = [writers, 4, 2].map(|size| Arc::new(Semaphore::new(size)));
-        Self { program, owns_program, idle: Arc::new(Idle(Mutex::default())), write, read, lease }
-    }
-
-    /// A pool of one connection, with the settings and hooks that the program's pool has now.
-    fn twin(&self) -> Pool<DB> {
-        // sqlx would log each large batch as a slow statement.
-        let options = DB::configure((*self.program.connect_options()).clone()).disable_statement_logging();
-        let pool = self.program.options().clone().min_connections(0).max_connections(1);
-        pool.acquire_timeout(ACQUIRE_TIMEOUT).connect_lazy_with(options)
-    }
-
-    async fn check_out(&self, permits: &Arc<Semaphore>) -> Result<Box<ConnectionGuard<DB>>> {
-        let permit = timeout(ACQUIRE_TIMEOUT, permits.clone().acquire_owned()).await;
-        let permit = permit.map_err(|_| sqlx::Error::PoolTimedOut)??;
-        let connection = Some(self.reuse_or_connect().await?);
-        Ok(Box::new(ConnectionGuard { connection, is_in_transaction: false, idle: self.idle.clone(), _permit: permit }))
-    }
-
-    async fn reuse_or_connect(&self) -> Result<DB::Connection> {
-        let latest = self.idle.lock().pop();
-        if let Some((mut connection, since)) = latest {
-            if since.elapsed() < WARM || matches!(timeout(PING_TIMEOUT, connection.ping()).await, Ok(Ok(()))) {
-                return Ok(connection);
-            }
-            self.idle.lock().clear();
+    pub(crate) fn new(connector: Connector<DB>, budget: Budget, first: DB::Connection) -> Self {
+        let [lease, work, jobs] = [budget.lease, budget.work, budget.jobs].map(ConnectionSet::new);
+        work.add_idle(first);
+        Self {
+            connector,
+            lease,
+            work,
+            jobs,
+            sqlite_writer: (DB::DATABASE == Database::Sqlite).then(|| Arc::new(Semaphore::new(1))),
+            listeners: (budget.listeners > 0).then(|| Semaphore::new(budget.listeners)),
+            stop_listening: Notify::new(),
+            full_at: Mutex::default(),
         }
-        let mut connection = self.twin().acquire().await?.detach();
-        DB::set_up_session(&mut connection, TIMEOUTS).await?;
-        Ok(connection)
     }
+
+    /// Waits for as long as all connections are in use. The job's own timeout bounds that.
+    pub(crate) async fn job_connection(&self) -> sqlx::Result<JobConnection<DB>> {
+        loop {
+            let connection = match &self.connector {
+                Connector::Url(_) => self.check_out(Use::Job).await.map(JobConnection::Own),
+                Connector::Program(pool) => JobConnection::from_program(pool).await,
+            };
+            match connection {
+                Err(error) if is_full(&error) => self.make_room(Use::Job, &error),
+                Err(sqlx::Error::PoolTimedOut) => self.explain_program_pool().await?,
+                Err(sqlx::Error::Io(error)) if error.kind() == ErrorKind::ResourceBusy => {}
+                answer => return answer,
+            }
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    /// Finds out whether the program's pool timed out because the server refuses connections.
+    async fn explain_program_pool(&self) -> sqlx::Result<()> {
+        match timeout(ACQUIRE_TIMEOUT, self.connector.connect_for_job()).await {
+            Ok(Ok(connection)) => _ = sqlx::Connection::close(connection).await,
+            Ok(Err(error)) if is_full(&error) => self.make_room(Use::Job, &error),
+            Ok(Err(error)) => return Err(error),
+            Err(_) => return Err(connector::no_answer(ACQUIRE_TIMEOUT)),
+        }
+        Ok(())
+    }
+
+    async fn check_out(&self, usage: Use) -> sqlx::Result<Checkout<DB::Connection>> {
+        let set = match usage {
+            Use::Lease => &self.lease,
+            Use::Work => &self.work,
+            Use::Job => &self.jobs,
+        };
+        let deadline = Instant::now() + ACQUIRE_TIMEOUT;
+        let (mut kept_permit, mut refusal) = (None, None);
+        loop {
+            let permit = match kept_permit.take() {
+                Some(permit) => permit,
+                None => {
+                    timeout_at(deadline, set.permit()).await.map_err(|_| refusal.take().unwrap_or_else(all_in_use))?
+                }
+            };
+            if let Some(connection) = set.take_idle().await {
+                return Ok(set.check_out(connection, permit));
+            }
+            let error = match self.connect(usage).await {
+                Ok(connection) => return Ok(set.check_out(connection, permit)),
+                Err(error) => error,
+            };
+            if is_full(&error) {
+                if usage == Use::Lease && !self.work.is_empty() {
+                    self.make_room(usage, &error);
+                    let taken = Box::pin(self.check_out(Use::Work)).await.map_err(|_| error)?;
+                    return Ok(set.check_out(taken.detach(), permit));
+                }
+                kept_permit = set.shrink(permit);
+                if set.is_empty() {
+                    self.make_room(usage, &error);
+                } else {
+                    self.note_full(&error);
+                }
+            } else if !is_starting(&error) {
+                return Err(error);
+            }
+            if Instant::now() + RETRY_PAUSE >= deadline {
+                return Err(error);
+            }
+            refusal = Some(error);
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    async fn connect(&self, usage: Use) -> sqlx::Result<DB::Connection> {
+        let connect = async {
+            if usage == Use::Job { self.connector.connect_for_job().await } else { self.connector.connect_own().await }
+        };
+        timeout(ACQUIRE_TIMEOUT, Box::pin(connect)).await.map_err(|_| connector::no_answer(ACQUIRE_TIMEOUT))?
+    }
+
+    /// Closes connections that the node can do without, for a use that has none.
+    fn make_room(&self, usage: Use, refusal: &sqlx::Error) {
+        self.note_full(refusal);
+        self.stop_listening.notify_waiters();
+        self.work.trim(Duration::ZERO, 1);
+        if usage != Use::Job {
+            self.jobs.trim(Duration::ZERO, 0);
+        }
+    }
+
+    fn note_full(&self, refusal: &sqlx::Error) {
+        if !self.was_full_lately() {
+            tracing::warn!(target: "scheduled", "making do with fewer connections: {refusal}");
+        }
+        *self.full_at.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    fn was_full_lately(&self) -> bool {
+        self.full_at.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < 2 * SHRINK_TIME)
+    }
+
+    async fn guard(&self, usage: Use, is_writing: bool) -> sqlx::Result<Box<ConnectionGuard<DB>>> {
+        let writer = match self.sqlite_writer.clone().filter(|_| is_writing) {
+            Some(writer) => timeout(ACQUIRE_TIMEOUT, writer.acquire_owned()).await.map_err(|_| all_in_use())?.ok(),
+            None => None,
+        };
+        Ok(Box::new(ConnectionGuard {
+            checkout: self.check_out(usage).await?,
+            is_in_transaction: false,
+            _writer: writer,
+        }))
+    }
+}
+
+fn all_in_use() -> sqlx::Error {
+    let why = format!("the store's connections have all been waiting for other statements for {ACQUIRE_TIMEOUT:?}");
+    io::Error::new(ErrorKind::ResourceBusy, why).into()
 }
 
 #[async_trait]
 impl<DB: Driver> ConnectionPool for Pools<DB> {
     async fn acquire(&self, purpose: Purpose) -> Result<Box<dyn PooledConnection>> {
-        let permits = match purpose {
-            Purpose::Read | Purpose::Search => &self.read,
-            Purpose::Write => &self.write,
-            Purpose::Lease => &self.lease,
-        };
-        let mut guard = self.check_out(permits).await?;
-        if DB::needs_transaction(guard.connection(), purpose) {
+        let usage = if purpose == Purpose::Lease { Use::Lease } else { Use::Work };
+        if usage == Use::Lease {
+            // Renewals come regularly, so this needs no timer.
+            self.work.trim(IDLE_LIMIT, 1);
+            self.jobs.trim(IDLE_LIMIT, 0);
+        }
+        let mut guard = self.guard(usage, purpose == Purpose::Write).await?;
+        if DB::needs_transaction(guard.checkout.get(), purpose) {
             guard.begin(TIMEOUTS, "").await?;
         }
         Ok(guard)
     }
 
     async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn PooledConnection>> {
-        let mut guard = self.check_out(&self.write).await?;
+        let mut guard = self.guard(Use::Work, true).await?;
         guard.begin(timeouts, DB::PLANNER_SETTINGS).await?;
         Ok(guard)
     }
 
     async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
-        DB::listen(&self.twin(), channel, on_notify).await
+        let Some(listeners) = &self.listeners else { return Ok(()) };
+        let _permit = listeners.acquire().await?;
+        let stopped = self.stop_listening.notified();
+        if !self.was_full_lately() {
+            let pool = self.connector.pool_of_one();
+            tokio::select! {
+                ended = DB::listen(&pool, channel, on_notify) => return ended,
+                () = stopped => {}
+            }
+        }
+        Err("the server has no connection to spare for listening".into())
     }
 
     async fn close(&self) {
-        let idle = std::mem::take(&mut *self.idle.lock());
-        let closing = async {
-            for (connection, _) in idle {
-                _ = connection.close().await;
-            }
-            while let Some(connection) = self.owns_program.then(|| self.program.try_acquire()).flatten() {
-                _ = connection.close().await;
-            }
-        };
-        _ = timeout(PING_TIMEOUT, closing).await;
+        tokio::join!(self.lease.close(), self.work.close(), self.jobs.close());
     }
 }
 
 struct ConnectionGuard<DB: Driver> {
-    connection: Option<DB::Connection>,
+    checkout: Checkout<DB::Connection>,
     is_in_transaction: bool,
-    idle: Arc<Idle<DB>>,
-    _permit: OwnedSemaphorePermit,
+    _writer: Option<OwnedSemaphorePermit>,
 }
 
 impl<DB: Driver> ConnectionGuard<DB> {
-    fn connection(&mut self) -> &mut DB::Connection {
-        self.connection.as_mut().expect("it is held until it is given back")
-    }
-
     async fn begin(&mut self, timeouts: Timeouts, settings: &str) -> Result<()> {
         self.is_in_transaction = true;
         self.connection().script(script([DB::BEGIN, &DB::set_timeouts(timeouts), settings])).await
     }
 
-    async fn finish(&mut self, verb: &str) -> Result<()> {
+    async fn finish(mut self, verb: &str) -> Result<()> {
         if self.is_in_transaction {
             self.connection().script(DB::end(verb)).await?;
         }
-        self.idle.lock().extend(self.connection.take().map(|connection| (connection, Instant::now())));
+        self.checkout.give_back();
         Ok(())
     }
 }
@@ -164,23 +274,14 @@ impl<DB: Driver> ConnectionGuard<DB> {
 #[async_trait]
 impl<DB: Driver> PooledConnection for ConnectionGuard<DB> {
     fn connection(&mut self) -> &mut dyn Connection {
-        self.connection()
+        self.checkout.get_mut()
     }
 
-    async fn commit(mut self: Box<Self>) -> Result<()> {
+    async fn commit(self: Box<Self>) -> Result<()> {
         self.finish("COMMIT").await
     }
 
-    async fn rollback(mut self: Box<Self>) -> Result<()> {
+    async fn rollback(self: Box<Self>) -> Result<()> {
         self.finish("ROLLBACK").await
-    }
-}
-
-impl<DB: Driver> Drop for ConnectionGuard<DB> {
-    fn drop(&mut self) {
-        if self.connection.is_some() {
-            // If this one broke, so may the others have.
-            self.idle.lock().iter_mut().for_each(|(_, since)| *since = since.checked_sub(WARM).unwrap_or(*since));
-        }
     }
 }

@@ -9,7 +9,7 @@ use crate::Database;
 use crate::driver::{Backend, Connection};
 use crate::error_class::{BusyRetry, has_stale_snapshot};
 use crate::session::SqlSession;
-use crate::transaction::store_and_pool;
+use crate::transaction::store_on;
 
 /// Adds and removes jobs inside the program's own transaction, so that an order and its timeout commit together.
 ///
@@ -121,7 +121,7 @@ async fn join<'a, T: OpenTransaction>(
     scheduler: &Scheduler,
     transaction: &'a mut T,
 ) -> Result<SqlSession<&'a mut dyn Connection>, Error> {
-    let (store, _) = store_and_pool::<T::Database>(scheduler).map_err(cannot_join)?;
+    let store = store_on::<T::Database>(scheduler).map_err(cannot_join)?;
     let connection: &mut dyn Connection = &mut **transaction;
     if store.tables.database == Database::Sqlite {
         // Take the write lock now, with a write that changes nothing. After a read, taking it could fail for good.

@@ -51,7 +51,7 @@ impl<C: AsConnection> Session for SqlSession<C> {
         if self.store.tables.database != Database::Postgres {
             return Ok(());
         }
-        self.connection.as_connection().script(self.store.tables.statement("NOTIFY {prefix}jobs").text).await
+        self.connection.as_connection().script(format!("NOTIFY {}", self.store.tables.channel())).await
     }
 }
 

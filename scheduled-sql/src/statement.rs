@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 /// The most that one statement carries. MariaDB refuses a packet of over 16 MiB, and escaping can double the text.
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_ROWS: usize = 2000;
+/// The most that MySQL's protocol adds to a value, and to a packet.
+const PARAMETER_OVERHEAD: usize = 16;
 
 /// A kind of database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +24,15 @@ pub enum Database {
     MySql,
 }
 
-/// A database's dialect, and the prefix of the store's tables in it.
+/// A database's dialect and limits, and where the store's tables are in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Tables {
     pub(crate) database: Database,
-    pub(crate) prefix: std::sync::Arc<str>,
+    pub(crate) prefix: Arc<str>,
+    /// On PostgreSQL, the schema that every statement names, so that no connection's `search_path` matters.
+    pub(crate) schema: Option<Arc<str>>,
+    /// MySQL's `max_allowed_packet`.
+    pub(crate) max_packet: usize,
 }
 
 #[derive(Debug)]
@@ -74,6 +81,32 @@ impl Tables {
         Statement { tables: self, text: String::new(), parameters: Vec::new(), is_cached: true }.sql(text)
     }
 
+    /// What the name of a table starts with, in a statement.
+    pub(crate) fn qualified_prefix(&self) -> Cow<'_, str> {
+        self.quoted_schema().map_or(Cow::Borrowed(&self.prefix), |schema| format!("{schema}.{}", self.prefix).into())
+    }
+
+    pub(crate) fn quoted_schema(&self) -> Option<String> {
+        self.schema.as_ref().map(|schema| format!("\"{}\"", schema.replace('"', "\"\"")))
+    }
+
+    /// The name of a lock or a channel, which no schema holds. Those of `public` have no suffix.
+    pub(crate) fn global_name(&self, name: &str) -> String {
+        let Some(schema) = self.schema.as_deref().filter(|schema| *schema != "public") else {
+            return format!("{}{name}", self.prefix);
+        };
+        // FNV-1a, since both names together may be longer than PostgreSQL allows.
+        let hash = schema
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        format!("{}{name}_{hash:x}", self.prefix)
+    }
+
+    /// The channel for `LISTEN` and `NOTIFY`.
+    pub(crate) fn channel(&self) -> String {
+        self.global_name("jobs")
+    }
+
     /// Returns the argument that is meant for this database.
     pub(crate) fn dialect<T>(&self, sqlite: T, postgres: T, mysql: T) -> T {
         match self.database {
@@ -85,10 +118,27 @@ impl Tables {
 }
 
 impl<'a> Statement<'a> {
-    /// Appends SQL, in which `{prefix}` stands for the tables' prefix.
+    /// Appends SQL, in which `{prefix}` stands for the tables' schema and prefix. For a channel, see [`Tables::channel`].
     pub(crate) fn sql(mut self, text: &str) -> Self {
-        self.text += &text.replace("{prefix}", &self.tables.prefix);
+        if text.contains("{prefix}") {
+            self.text += &text.replace("{prefix}", &self.tables.qualified_prefix());
+        } else {
+            self.text += text;
+        }
         self
+    }
+
+    /// Refuses a statement that is too large for MySQL, which would hang up, often without a reason.
+    pub(crate) fn check_size(&self) -> sqlx::Result<()> {
+        let size = |parameter: &Parameter<'_>| if let Parameter::Text(text) = parameter { text.len() } else { 0 };
+        let values: usize = self.parameters.iter().map(|parameter| size(parameter) + PARAMETER_OVERHEAD).sum();
+        // The text and the values go in separate packets.
+        let (size, limit) = (values.max(self.text.len()) + PARAMETER_OVERHEAD, self.tables.max_packet);
+        if size > limit {
+            let why = format!("{size} bytes are more than the server's `max_allowed_packet` of {limit}");
+            return Err(sqlx::Error::InvalidArgument(format!("{why}; raise it, or store less")));
+        }
+        Ok(())
     }
 
     pub(crate) fn int(self, value: i64) -> Self {

@@ -165,13 +165,13 @@ impl Store for SqlStore {
     }
 
     async fn listen(&self, on_notify: &(dyn Fn() + Sync)) -> Result<()> {
-        self.pool.listen(&format!("{}jobs", self.tables.prefix), on_notify).await
+        self.pool.listen(&self.tables.channel(), on_notify).await
     }
 }
 
 impl fmt::Debug for SqlStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tables { database, prefix } = &self.tables;
+        let Tables { database, prefix, .. } = &self.tables;
         f.debug_struct("SqlStore").field("database", database).field("prefix", prefix).finish_non_exhaustive()
     }
 }

@@ -4,17 +4,20 @@ use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use scheduled_runtime::store::{self, EndedEarly, ErrorClass, JobTransaction, Store, Timeouts, async_trait};
+use scheduled_runtime::store::{self, EndedEarly, ErrorClass, JobTransaction, Timeouts, async_trait};
 use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, Scheduler};
-use sqlx::{AssertSqlSafe, Pool};
+use sqlx::{AssertSqlSafe, SqlSafeStr as _};
+use sqlx_core::transaction::TransactionManager as _;
 
 use crate::driver::{Backend, Connection, script};
-use crate::error_class::classify;
-use crate::pool::Pools;
+use crate::error_class::{classify, has_code};
+use crate::pool::{JobConnection, Pools};
 use crate::session::{AsConnection, SqlSession};
 use crate::{Database, SqlStore};
 
 const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
+/// The SQLSTATE for "a transaction is in progress".
+const ACTIVE_TRANSACTION: &str = "25001";
 
 /// A parameter of a stored, async job: a transaction that commits together with the run's completion.
 ///
@@ -35,7 +38,7 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 /// ```
 ///
 /// Return the error of a query that fails: after a deadlock MySQL rolls back, and commits each later statement by itself.
-/// An attempt whose transaction has ended like that fails, and is not retried.
+/// An attempt whose transaction has ended like that, or by its own `COMMIT` or `ROLLBACK`, fails and is not retried.
 ///
 /// It holds a connection for the whole attempt, so a job that names no pool runs on `"transactions"`, which admits only
 /// as many runs as there are connections for.
@@ -44,7 +47,7 @@ const NO_SQL_STORE: &str = "the scheduler was not started with a `SqlStore`";
 /// job itself: use [`SchedulerExt`](crate::SchedulerExt) there.
 pub struct Transaction<DB: Backend> {
     /// `None` only while it is being opened or dropped.
-    open: Option<sqlx::Transaction<'static, DB>>,
+    open: Option<JobConnection<DB>>,
     store: SqlStore,
     pub(crate) completion: JobTransaction,
 }
@@ -60,48 +63,43 @@ impl<DB: Backend> Parameter for Transaction<DB> {
 
     async fn extract((): &(), cx: &JobContext) -> Result<Self, JobError> {
         let completion = JobTransaction::begin(cx).map_err(JobError::permanent)?;
-        let (store, pool) = store_and_pool::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
+        let store = store_on::<DB>(cx.scheduler()).map_err(JobError::permanent)?;
         let mut transaction = Self { open: None, store, completion };
-        // Keep waiting while all connections are in use. The job's own timeout bounds the wait.
-        while transaction.open.is_none() {
-            match begin(pool.clone()).await {
-                Ok(begun) => transaction.open = Some(begun),
-                Err(sqlx::Error::PoolTimedOut) => {}
-                Err(error) if classify(DB::DATABASE, &error) == ErrorClass::Busy => {}
-                Err(error) => {
-                    transaction.completion.fail(&error);
-                    return Err(error.into());
-                }
-            }
-        }
+        let begun = begin(pools(&transaction.store)?).await;
+        transaction.open = Some(begun.inspect_err(|error| transaction.completion.fail(error))?);
         Ok(transaction)
     }
 }
 
-/// Begins on a task of its own, so that it finishes even if the attempt is dropped. If sqlx's MySQL driver is dropped
-/// halfway, it returns the connection to the program's pool with the transaction still open.
-async fn begin<DB: Backend>(pool: Pool<DB>) -> sqlx::Result<sqlx::Transaction<'static, DB>> {
-    let begun = tokio::spawn(async move { pool.begin_with(AssertSqlSafe(script([DB::BEGIN, DB::JOB_SETUP]))).await });
-    begun.await.map_err(std::io::Error::from)?
+/// Begins through sqlx, so that a `begin` of the job's own makes a savepoint.
+async fn begin<DB: Backend>(pools: &Pools<DB>) -> sqlx::Result<JobConnection<DB>> {
+    loop {
+        let mut connection = pools.job_connection().await?;
+        let sql = AssertSqlSafe(script([DB::BEGIN, DB::JOB_SETUP])).into_sql_str();
+        match DB::TransactionManager::begin(&mut *connection, Some(sql)).await {
+            Ok(()) => return Ok(connection),
+            Err(error) if classify(DB::DATABASE, &error) == ErrorClass::Busy => connection.give_back(),
+            // On MySQL with `autocommit = 0`, any query of the program's leaves a transaction open.
+            Err(error) if has_code(&error, ACTIVE_TRANSACTION) => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
-/// A connection with the pool's settings and hooks, which takes none of its slots.
-async fn connect_outside_pool<DB: Backend>(pool: &Pool<DB>) -> sqlx::Result<DB::Connection> {
-    let twin = pool.options().clone().min_connections(0).connect_lazy_with((*pool.connect_options()).clone());
-    Ok(twin.acquire().await?.detach())
+/// The scheduler's store, if it is on this kind of database.
+pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<SqlStore, String> {
+    downcast_store::<DB>(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
 }
 
-/// The scheduler's store and the program's pool, if they are on this kind of database.
-pub(crate) fn store_and_pool<DB: Backend>(scheduler: &Scheduler) -> Result<(SqlStore, Pool<DB>), String> {
-    downcast_store(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
-}
-
-fn downcast_store<DB: Backend>(store: &dyn Any) -> Result<(SqlStore, Pool<DB>), String> {
+fn downcast_store<DB: Backend>(store: &dyn Any) -> Result<SqlStore, String> {
     let store: &SqlStore = store.downcast_ref().ok_or(NO_SQL_STORE)?;
-    let pools: Option<&Pools<DB>> = (&*store.pool as &dyn Any).downcast_ref();
+    pools::<DB>(store).map(|_| store.clone())
+}
+
+fn pools<DB: Backend>(store: &SqlStore) -> Result<&Pools<DB>, String> {
     let elsewhere =
         || format!("the transaction is on {:?}, but the store is on {:?}", DB::DATABASE, store.tables.database);
-    Ok((store.clone(), pools.ok_or_else(elsewhere)?.program.clone()))
+    (&*store.pool as &dyn Any).downcast_ref().ok_or_else(elsewhere)
 }
 
 impl<DB: Backend> Deref for Transaction<DB> {
@@ -132,55 +130,51 @@ impl<DB: Backend> fmt::Debug for Transaction<DB> {
     }
 }
 
-impl<DB: Backend> AsConnection for sqlx::Transaction<'static, DB> {
+impl<DB: Backend> AsConnection for JobConnection<DB> {
     fn as_connection(&mut self) -> &mut dyn Connection {
         &mut **self
     }
 }
 
 #[async_trait]
-impl<DB: Backend> store::Transaction for SqlSession<sqlx::Transaction<'static, DB>> {
+impl<DB: Backend> store::Transaction for SqlSession<JobConnection<DB>> {
     async fn reclaim(&mut self, timeouts: Timeouts) -> store::Result<()> {
-        match self
-            .connection
-            .script(script([&DB::set_timeouts(timeouts), DB::CHECK_STILL_OPEN.unwrap_or_default()]))
-            .await
-        {
-            Err(error) if DB::CHECK_STILL_OPEN.is_some() && self.store.classify(&error) == ErrorClass::Refused => {
-                Err(EndedEarly.into())
-            }
+        match self.connection.script(script([&DB::set_timeouts(timeouts), DB::CHECK_STILL_OPEN])).await {
+            Err(error) if error.downcast_ref().is_some_and(DB::has_ended) => Err(EndedEarly.into()),
             answer => answer,
         }
     }
 
     async fn commit(mut self: Box<Self>) -> store::Result<()> {
         if DB::DATABASE == Database::MySql {
-            // The connection goes back to the program's pool, which must not keep the limit.
-            if let Err(error) = self.connection.script(DB::end("COMMIT")).await {
-                _ = self.rollback().await;
-                return Err(error);
-            }
+            // The connection may go back to the program's pool, which must not keep the time limits.
+            self.connection.script(DB::end("COMMIT")).await?;
         }
-        Ok(self.connection.commit().await?)
+        DB::TransactionManager::commit(&mut *self.connection).await?;
+        self.give_back_if_ended();
+        Ok(())
     }
 
-    /// sqlx's MySQL driver loses its place in the server's answers if a query is dropped, and may then wait for ever.
-    /// A transaction cannot close its connection, so the pool gets a new one in its place.
-    async fn abandon(mut self: Box<Self>) -> store::Result<()> {
-        if DB::DATABASE == Database::MySql
-            && let Ok((_, pool)) = downcast_store::<DB>(&self.store)
-            && let Ok(fresh) = connect_outside_pool(&pool).await
-        {
-            *self.connection = fresh;
-            return Ok(());
-        }
-        self.rollback().await
+    /// On MySQL, a connection whose query was dropped cannot be used again, so it is closed.
+    async fn abandon(self: Box<Self>) -> store::Result<()> {
+        if DB::DATABASE == Database::MySql { Ok(()) } else { self.rollback().await }
     }
 
     async fn rollback(mut self: Box<Self>) -> store::Result<()> {
         if DB::DATABASE == Database::MySql {
             self.connection.script(DB::end("ROLLBACK")).await?;
         }
-        Ok(self.connection.rollback().await?)
+        DB::TransactionManager::rollback(&mut *self.connection).await?;
+        self.give_back_if_ended();
+        Ok(())
+    }
+}
+
+impl<DB: Backend> SqlSession<JobConnection<DB>> {
+    /// A job that leaked a nested transaction has left one open.
+    fn give_back_if_ended(self) {
+        if DB::TransactionManager::get_transaction_depth(&self.connection) == 0 {
+            self.connection.give_back();
+        }
     }
 }

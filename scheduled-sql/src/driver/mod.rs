@@ -7,9 +7,10 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-use scheduled_runtime::store::{Result, Timeouts, async_trait};
+use scheduled_runtime::store::{ErrorClass, Result, Timeouts, async_trait};
 use sqlx::Pool;
 
+use crate::error_class::classify;
 use crate::statement::{Database, Statement};
 
 /// What a connection outside a transaction is for.
@@ -76,8 +77,8 @@ pub trait Driver: sqlx::Database<Connection: Connection> {
     const BEGIN: &str;
     /// Runs right after `BEGIN` in a job's transaction.
     const JOB_SETUP: &str = "SAVEPOINT scheduled_run";
-    /// Fails if the job's transaction has ended, as when SQLite or MySQL rolled it back after an error.
-    const CHECK_STILL_OPEN: Option<&str> = Some("RELEASE SAVEPOINT scheduled_run");
+    /// Fails if the job's transaction has ended, as when the job committed it, or an error made MySQL roll it back.
+    const CHECK_STILL_OPEN: &str = "RELEASE SAVEPOINT scheduled_run";
     /// Settings for the scheduler's own transactions.
     const PLANNER_SETTINGS: &str = "";
 
@@ -92,8 +93,13 @@ pub trait Driver: sqlx::Database<Connection: Connection> {
     }
 
     /// Readies one of the scheduler's own connections for statements outside a transaction.
-    fn set_up_session(_: &mut Self::Connection, _: Timeouts) -> impl Future<Output = Result<()>> + Send {
+    fn set_up_session(_: &mut Self::Connection, _: Timeouts) -> impl Future<Output = sqlx::Result<()>> + Send {
         std::future::ready(Ok(()))
+    }
+
+    /// Whether an error of [`Self::CHECK_STILL_OPEN`] says that the transaction has ended.
+    fn has_ended(error: &sqlx::Error) -> bool {
+        classify(Self::DATABASE, error) == ErrorClass::Refused
     }
 
     /// Whether even a single statement must be in a transaction.
@@ -139,6 +145,7 @@ macro_rules! impl_connection {
         impl super::Connection for $connection {
             async fn fetch(&mut self, statement: super::Statement<'_>, on_row: super::RowCallback<'_>) -> Result<()> {
                 use crate::statement::Parameter;
+                statement.check_size()?;
                 let mut query = sqlx::query(sqlx::AssertSqlSafe(statement.text)).persistent(statement.is_cached);
                 for parameter in statement.parameters {
                     query = match parameter {

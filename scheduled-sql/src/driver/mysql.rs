@@ -1,8 +1,9 @@
 use scheduled_runtime::store::{Result, Timeouts};
-use sqlx::MySql;
 use sqlx::mysql::{MySqlConnection, MySqlRow};
+use sqlx::{AssertSqlSafe, Executor, MySql};
 
-use super::{Connection as _, Driver};
+use super::Driver;
+use crate::pool::IDLE_LIMIT;
 use crate::statement::Database;
 
 super::impl_connection!(MySqlConnection, MySqlRow);
@@ -12,10 +13,14 @@ impl Driver for MySql {
     /// Repeatable read would lock the gaps between rows, and block inserts.
     const BEGIN: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION";
 
-    async fn set_up_session(connection: &mut MySqlConnection, timeouts: Timeouts) -> Result<()> {
-        let lock_wait = timeouts.lock_wait.as_secs();
-        let settings = format!("SET SESSION autocommit = 1, innodb_lock_wait_timeout = {lock_wait}");
-        connection.script(settings + "; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED").await
+    /// With a short `wait_timeout`, the server frees the place of a connection that a firewall has dropped.
+    async fn set_up_session(connection: &mut MySqlConnection, timeouts: Timeouts) -> sqlx::Result<()> {
+        let (lock_wait, idle) = (timeouts.lock_wait.as_secs(), 2 * IDLE_LIMIT.as_secs());
+        let settings = format!(
+            "SET SESSION autocommit = 1, completion_type = 0, innodb_lock_wait_timeout = {lock_wait}, \
+             wait_timeout = {idle}; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
+        );
+        connection.execute(AssertSqlSafe(settings)).await.map(drop)
     }
 
     /// MySQL has no settings that end with a transaction, so the session's own are saved for [`Self::end`].

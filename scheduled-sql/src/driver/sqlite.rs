@@ -17,8 +17,10 @@ impl Driver for Sqlite {
     const BEGIN: &str = "BEGIN IMMEDIATE";
 
     /// A lower `synchronous` can lose commits in a power cut. The busy timeout must stay below a call's time limit.
+    /// A shared cache would make readers wait for the writer's table locks.
     fn configure(options: SqliteConnectOptions) -> SqliteConnectOptions {
-        options.create_if_missing(true).synchronous(SqliteSynchronous::Full).busy_timeout(Duration::from_secs(5))
+        let options = options.create_if_missing(true).shared_cache(false);
+        options.synchronous(SqliteSynchronous::Full).busy_timeout(Duration::from_secs(5))
     }
 
     /// SQLite's own message, "unable to open database file", names neither the file nor the cause.

@@ -30,9 +30,14 @@ pub(crate) async fn insert(
 ) -> Result<i64> {
     let insert = "INSERT INTO {prefix}nodes (started_at, heartbeat_at, lease, name, abilities) VALUES";
     let insert = tables.statement(&format!("{insert} ({now}, {now}, ", now = now(tables)));
-    connection.execute(insert.int(lease).sql(", ").text(name).sql(", ").text(abilities).sql(")")).await?;
-    let id = tables.dialect("SELECT last_insert_rowid()", "SELECT lastval()", "SELECT LAST_INSERT_ID()");
-    Ok(connection.fetch_ints(tables.statement(id)).await?.pop().ok_or("the database gave the node no id")?)
+    let insert = insert.int(lease).sql(", ").text(name).sql(", ").text(abilities).sql(")");
+    let id = if tables.database == crate::Database::MySql {
+        connection.execute(insert).await?;
+        tables.statement("SELECT LAST_INSERT_ID()")
+    } else {
+        insert.sql(" RETURNING id")
+    };
+    Ok(connection.fetch_ints(id).await?.pop().ok_or("the database gave the node no id")?)
 }
 
 pub(crate) async fn renew_lease(tables: &Tables, connection: &mut dyn Connection, node: i64) -> Result<()> {

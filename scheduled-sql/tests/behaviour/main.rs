@@ -2,6 +2,7 @@
 
 mod cluster;
 mod connecting;
+mod connections;
 mod contention;
 mod control;
 mod declarations;
@@ -9,11 +10,15 @@ mod fixture;
 mod forecast;
 mod listing;
 mod migrating;
+mod mysql;
 mod operator;
 mod policies;
+mod postgres;
+mod relay;
 mod restarts;
 mod settling;
 mod site;
+mod sqlite;
 #[path = "../support/mod.rs"]
 mod support;
 mod transactions;

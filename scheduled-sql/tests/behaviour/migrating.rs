@@ -59,3 +59,44 @@ async fn tables_can_be_upgraded_by_hand(world: &World) {
     assert_eq!(world.starts("once"), [1]);
     assert!(SqlStore::builder().upgrade_from(db.kind.database(), 99).is_err());
 }
+
+mod servers {
+    use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
+
+    use super::{assert_upgraded, first_schema};
+    use crate::site::Site;
+
+    crate::support::on_each_server!(crate::site::in_real_time:
+        a_login_that_may_not_migrate_is_told_the_fix,
+        older_nodes_go_on_while_a_migration_waits_for_a_transaction,
+    );
+
+    async fn a_login_that_may_not_migrate_is_told_the_fix(site: &Site) {
+        let upgrade = first_schema(&site.db).await;
+        let login = site.db.login(3).await;
+        let error = login.open().await.unwrap_err().to_string();
+        assert!(error.contains("upgrade_from(database, 1)"), "{error}");
+        let error = crate::support::Db { prefix: format!("{}b_", login.prefix), ..login.clone() }.open().await;
+        assert!(error.unwrap_err().to_string().contains("schema(database)"));
+        site.db.verbatim(upgrade).await;
+        login.open().await.unwrap();
+    }
+
+    async fn older_nodes_go_on_while_a_migration_waits_for_a_transaction(site: &Site) {
+        let db = &site.db;
+        first_schema(db).await;
+        let mut old = AnyConnection::connect(&db.url).await.unwrap();
+        let mut run =
+            async |sql: &str| old.execute(AssertSqlSafe(sql.replace("scheduled_", &db.prefix))).await.unwrap();
+        run("BEGIN; UPDATE scheduled_jobs SET revision = 2").await;
+        let others = async {
+            for _ in 0..10 {
+                tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+                db.sql("UPDATE scheduled_nodes SET heartbeat_at = 1; SELECT id FROM scheduled_jobs").await;
+            }
+            run("SELECT id FROM scheduled_nodes; COMMIT").await;
+        };
+        tokio::join!(db.open(), others).0.unwrap();
+        assert_upgraded(db).await;
+    }
+}

@@ -13,6 +13,8 @@ on_each_database!(crate::site::in_real_time:
     a_job_that_removes_itself_keeps_its_writes,
     a_job_that_fails_by_itself_does_not_run_again,
     a_job_that_deletes_its_own_row_is_not_left_running,
+    a_transaction_that_ends_early_is_no_success,
+    a_job_that_commits_by_itself_fails,
 );
 
 async fn a_job_that_removes_itself_keeps_its_writes(site: &Site) {
@@ -89,16 +91,15 @@ async fn a_transaction_that_ends_early_is_no_success(site: &Site) {
     node.shutdown().await;
 }
 
-#[cfg(feature = "sqlite")]
-#[test]
-fn a_transaction_that_ends_early_is_no_success_on_sqlite() {
-    in_real_time(Kind::Sqlite, a_transaction_that_ends_early_is_no_success);
-}
-
-#[test]
-#[ignore = "needs MariaDB or MySQL: run it through .ci/databases"]
-fn a_transaction_that_ends_early_is_no_success_on_mysql() {
-    in_real_time(Kind::MySql, a_transaction_that_ends_early_is_no_success);
+async fn a_job_that_commits_by_itself_fails(site: &Site) {
+    let node = site.node().await;
+    let steps = site.steps("torn", &["pay", "COMMIT", "BEGIN", "pay"]);
+    node.add(steps.retries(1).option("backoff", "1ms")).await.unwrap();
+    eventually(async || node.status("torn").await.unwrap().last_error().is_some()).await;
+    let status = node.status("torn").await.unwrap();
+    assert!(status.last_error().unwrap().contains("ended before the job did"));
+    assert_eq!((status.next_run(), site.log.of("torn").len(), site.paid().await), (None, 1, 1));
+    node.shutdown().await;
 }
 
 #[cfg(feature = "mysql")]

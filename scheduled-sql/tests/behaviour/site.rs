@@ -31,8 +31,12 @@ async fn gated(gate: &Gate, log: &Log, cx: JobContext) {
 }
 
 pub(crate) fn in_real_time(kind: Kind, test: impl AsyncFnOnce(&Site)) {
+    at(Db::new(kind), test);
+}
+
+pub(crate) fn at(db: Db, test: impl AsyncFnOnce(&Site)) {
     let gate = Arc::new(Gate(Semaphore::new(0)));
-    let site = Site { db: Db::new(kind), log: Arc::default(), gate, failures: Arc::default() };
+    let site = Site { db, log: Arc::default(), gate, failures: Arc::default() };
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         site.db.sql("CREATE TABLE scheduled_paid (n BIGINT)").await;
         test(&site).await;

@@ -52,6 +52,25 @@ impl Db {
         SqlStore::builder().table_prefix(&self.prefix).connect(&self.url).await
     }
 
+    /// The database through a new login, which may only read and write the tables that exist by now.
+    #[allow(dead_code, reason = "not every suite that shares this file needs it")]
+    pub(crate) async fn login(&self, connections: u32) -> Self {
+        let (name, is_postgres) = (format!("{}login", self.prefix), self.kind == Kind::Postgres);
+        let user = if is_postgres { name.clone() } else { format!("{name}@'127.0.0.1'") };
+        let (password, limit) =
+            if is_postgres { ("PASSWORD", "CONNECTION LIMIT") } else { ("IDENTIFIED BY", "WITH MAX_USER_CONNECTIONS") };
+        let mut statements = vec![format!("CREATE USER {user} {password} 'throwaway' {limit} {connections}")];
+        for table in ["jobs", "runs", "nodes", "declarations", "schema", "clock", "paid"] {
+            let table = format!("{}{table}", self.prefix);
+            let count = format!("SELECT count(*) FROM information_schema.tables WHERE table_name = '{table}'");
+            if self.verbatim(count).await == [1] {
+                statements.push(format!("GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {user}"));
+            }
+        }
+        self.verbatim(statements.join("; ")).await;
+        Self { url: self.url.replacen("//scheduled:", &format!("//{name}:"), 1), ..self.clone() }
+    }
+
     /// Runs SQL written for the default prefix, and returns the first column as numbers.
     pub(crate) async fn sql(&self, sql: &str) -> Vec<i64> {
         self.verbatim(sql.replace("scheduled_", &self.prefix)).await
