@@ -13,6 +13,7 @@ pub(crate) const STATES: &[(&str, JobState)] = &[
     ("retrying", JobState::Retrying),
     ("paused", JobState::Paused),
     ("off", JobState::Off),
+    ("failed", JobState::Failed),
     ("finished", JobState::Finished),
 ];
 

@@ -17,6 +17,8 @@ pub(crate) struct Config {
     pub(crate) zone: TimeZone,
     pub(crate) misfire_threshold: Duration,
     pub(crate) history: usize,
+    /// How long a failed job is kept. `None` is until it is retried or removed.
+    pub(crate) failed_age: Option<Duration>,
     /// The default pool is first. A [`PoolIndex`] counts them from 1.
     pub(crate) pools: Vec<PoolConfig>,
     pub(crate) has_listeners: bool,

@@ -62,14 +62,14 @@ pub use declare::{Payload, TaskInfo};
 pub use error::{Error, ErrorKind};
 pub use jiff;
 pub use job::{
-    Failure, FailureKind, IfExists, Job, JobContext, JobError, JobEvent, JobOrder, JobPage, JobQuery, JobState,
-    JobStatus, Permanent, RunId, RunRecord, RunResult,
+    Failure, FailureKind, Job, JobContext, JobError, JobEvent, JobOrder, JobPage, JobQuery, JobState, JobStatus,
+    Permanent, RunId, RunRecord, RunResult,
 };
 pub use memory::{CutOffRun, ShutdownReport};
 pub use reply::Reply;
 pub use scheduled_core::{
-    Backoff, Calendar, Cron, CronError, Dialect, Forecast, ForecastMinute, Misfire, Overlap, Preview, Schedule, Scope,
-    SpecError, Trigger, TriggerContext, trigger,
+    Backoff, Calendar, Cron, CronError, Dialect, Forecast, ForecastMinute, IfExists, Misfire, Overlap, Preview,
+    Schedule, Scope, SpecError, Trigger, TriggerContext, trigger,
 };
 /// Runs a function on a schedule, once the scheduler has started.
 ///
@@ -105,7 +105,7 @@ pub use scheduled_core::{
 /// | `scope`, `recover` | Where it runs when there is a store |
 /// | `crate` | The path of this crate, if the dependency is renamed |
 ///
-/// Text may hold `${KEY}` or `${KEY:default}`, filled in at start from [`Builder::properties`] or the environment.
+/// Text may hold `${KEY}` or `${KEY:default}`, filled in at start from the environment or [`Builder::properties`].
 ///
 /// The function takes any [`Parameter`]s and returns `()` or `Result<(), E>`. In an `impl` block it needs a receiver
 /// that names its type, as in `self: &Tokens`.

@@ -13,6 +13,7 @@ use std::num::NonZero;
 
 use self::lists::{Link, Lists, Ring};
 use crate::Moment;
+use crate::rules::{Class, Turns};
 
 pub type SlotIndex = u32;
 pub type PoolIndex = u16;
@@ -33,6 +34,7 @@ pub struct Place {
     pub at: Moment,
     pub priority: i32,
     pub pool: PoolIndex,
+    pub class: Class,
 }
 
 impl Place {
@@ -48,6 +50,7 @@ struct Position {
     at: Option<Moment>,
     priority: i32,
     pool: PoolIndex,
+    class: Class,
     /// Set while the slot is in a bucket. The bucket is `2^width` steps wide.
     width: Option<NonZero<u8>>,
 }
@@ -55,7 +58,7 @@ struct Position {
 impl Position {
     #[inline]
     fn place(self) -> Option<Place> {
-        self.at.map(|at| Place { at, priority: self.priority, pool: self.pool })
+        self.at.map(|at| Place { at, priority: self.priority, pool: self.pool, class: self.class })
     }
 
     /// The step at which its bucket begins.
@@ -76,18 +79,33 @@ fn step_of(instant: Moment) -> u64 {
 pub struct PoolQueue {
     pub size: usize,
     pub running: usize,
-    due: Lists<(Reverse<i32>, Moment)>,
+    /// One list for each [`Class`].
+    due: [Lists<(Reverse<i32>, Moment)>; 2],
+    turns: Turns,
 }
 
 impl PoolQueue {
+    #[inline]
     #[must_use]
     pub fn waiting(&self) -> usize {
-        self.due.len()
+        self.due[0].len() + self.due[1].len()
     }
 
     #[inline]
     fn can_start(&self) -> bool {
-        self.due.len() > 0 && self.running < self.size
+        self.waiting() > 0 && self.running < self.size
+    }
+
+    /// Since when the slots that are next in line have been due.
+    fn due_since(&self) -> Option<Moment> {
+        self.due.iter().filter_map(|due| Some(due.first_key()?.1)).min()
+    }
+
+    #[inline]
+    fn pop(&mut self, links: &mut [Link]) -> Option<SlotIndex> {
+        let priority = |class: Class| self.due[class as usize].first_key().map(|(Reverse(priority), _)| priority);
+        let class = self.turns.take(priority(Class::Recurring), priority(Class::OneShot))?;
+        self.due[class as usize].pop(links)
     }
 }
 
@@ -105,7 +123,9 @@ pub struct DueQueue {
 impl DueQueue {
     /// Takes the size of each pool, starting with [`NO_POOL`].
     pub fn new(sizes: impl Iterator<Item = usize>) -> Self {
-        let pools = sizes.map(|size| PoolQueue { size, running: 0, due: Lists::new() }).collect();
+        let pools = sizes
+            .map(|size| PoolQueue { size, running: 0, due: [Lists::new(), Lists::new()], turns: Turns::default() })
+            .collect();
         let (positions, links) = (Vec::new(), Vec::new());
         Self { buckets: Lists::new(), timers: Lists::new(), pools, positions, links, horizon: Moment::MIN }
     }
@@ -130,11 +150,11 @@ impl DueQueue {
             self.positions.push(Position::default());
             self.links.push(Link::default());
         }
-        let Place { at, priority, pool } = place;
+        let Place { at, priority, pool, class } = place;
         // A bucket's width is at most a quarter of the time until the slot is due.
         let ahead = step_of(at).saturating_sub(step_of(now));
         let width = (2 * ahead / FAR_STEPS).checked_ilog2().and_then(|width| NonZero::new(width.try_into().ok()?));
-        let position = Position { at: Some(at), priority, pool, width };
+        let position = Position { at: Some(at), priority, pool, class, width };
         self.positions[slot as usize] = position;
         let ring = Ring::of(slot, &mut self.links);
         if let Some(bucket) = position.bucket() {
@@ -142,7 +162,7 @@ impl DueQueue {
         } else if at > self.horizon {
             self.timers.append(place, ring, &mut self.links);
         } else {
-            self.pools[usize::from(pool)].due.append(place.rank(), ring, &mut self.links);
+            self.pools[usize::from(pool)].due[place.class as usize].append(place.rank(), ring, &mut self.links);
         }
     }
 
@@ -152,7 +172,7 @@ impl DueQueue {
         } else if place.at > self.horizon {
             self.timers.remove(place, slot, &mut self.links);
         } else {
-            self.pools[usize::from(place.pool)].due.remove(place.rank(), slot, &mut self.links);
+            self.pools[usize::from(place.pool)].due[place.class as usize].remove(place.rank(), slot, &mut self.links);
         }
     }
 
@@ -160,7 +180,7 @@ impl DueQueue {
     pub fn clear(&mut self, now: Moment) -> impl Iterator<Item = Option<Place>> + use<> {
         (self.buckets, self.timers, self.horizon) = (Lists::new(), Lists::new(), now);
         for pool in &mut self.pools {
-            pool.due = Lists::new();
+            pool.due = [Lists::new(), Lists::new()];
         }
         self.links.clear();
         std::mem::take(&mut self.positions).into_iter().map(Position::place).chain(std::iter::repeat(None))
@@ -180,7 +200,7 @@ impl DueQueue {
         while self.timers.first_key().is_some_and(|place| place.at <= now)
             && let Some((place, ring)) = self.timers.pop_ring()
         {
-            self.pools[usize::from(place.pool)].due.append(place.rank(), ring, &mut self.links);
+            self.pools[usize::from(place.pool)].due[place.class as usize].append(place.rank(), ring, &mut self.links);
         }
     }
 
@@ -206,8 +226,7 @@ impl DueQueue {
     #[inline]
     pub fn pop(&mut self) -> Option<(SlotIndex, PoolIndex)> {
         let open = self.pools.iter_mut().filter(|pool| pool.can_start());
-        let since = |pool: &PoolQueue| pool.due.first_key().map(|(_, at)| at);
-        let slot = open.reduce(|a, b| if since(b) < since(a) { b } else { a })?.due.pop(&mut self.links)?;
+        let slot = open.reduce(|a, b| if b.due_since() < a.due_since() { b } else { a })?.pop(&mut self.links)?;
         let position = &mut self.positions[slot as usize];
         position.at = None;
         Some((slot, position.pool))
@@ -216,7 +235,7 @@ impl DueQueue {
     /// The slots that are due, and wait for room.
     #[must_use]
     pub fn waiting(&self) -> Vec<SlotIndex> {
-        self.pools.iter().flat_map(|pool| pool.due.slots(&self.links)).collect()
+        self.pools.iter().flat_map(|pool| &pool.due).flat_map(|due| due.slots(&self.links)).collect()
     }
 
     #[inline]

@@ -42,6 +42,7 @@ pub struct Builder {
     properties: Properties,
     only: Option<Vec<String>>,
     history: usize,
+    failed_age: Option<Duration>,
     misfire_threshold: Duration,
     grace: Duration,
     standby: bool,
@@ -63,8 +64,9 @@ impl Default for Builder {
             properties: Properties::default(),
             only: None,
             history: 20,
+            failed_age: None,
             misfire_threshold: Duration::from_mins(1),
-            grace: Duration::from_secs(30),
+            grace: Duration::from_secs(25),
             standby: false,
             #[cfg(feature = "store")]
             cluster: crate::cluster::Settings::default(),
@@ -132,7 +134,7 @@ impl Builder {
         self
     }
 
-    /// Adds a source of values for `${KEY}` placeholders. Sources are asked in order, and the environment last.
+    /// Adds a source of values for `${KEY}` placeholders. The environment is asked first, then the sources in order.
     pub fn properties(mut self, lookup: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         self.properties.0.push(Box::new(lookup));
         self
@@ -168,13 +170,20 @@ impl Builder {
         self
     }
 
+    /// Deletes a [failed](crate::JobState::Failed) job this long after it failed. By default it stays until it is
+    /// retried or removed.
+    pub fn failed_age(mut self, age: Duration) -> Self {
+        self.failed_age = Some(age);
+        self
+    }
+
     /// How late a run may be before `misfire = "skip"` drops it. The default is a minute.
     pub fn misfire_threshold(mut self, threshold: Duration) -> Self {
         self.misfire_threshold = threshold;
         self
     }
 
-    /// How long shutdown waits for runs in progress. The default is 30 s.
+    /// How long shutdown waits for runs in progress. The default is 25 s, which ends before Kubernetes kills a pod.
     pub fn grace_period(mut self, grace: Duration) -> Self {
         self.grace = grace;
         self

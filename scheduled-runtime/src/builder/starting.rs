@@ -117,6 +117,7 @@ impl Builder {
             zone,
             misfire_threshold: self.misfire_threshold,
             history: self.history,
+            failed_age: self.failed_age,
             pools: std::mem::take(&mut self.pools),
             has_listeners: !self.observers.listeners.is_empty(),
             seed: fastrand::Rng::new().u64(..) ^ crate::Clock::system().wall().nanos().rotate_left(32),

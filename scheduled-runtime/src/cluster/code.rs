@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::job::StoredJob;
 use super::{Node, Ticket};
+use crate::JobContext;
 use crate::job::TaskCall;
 use crate::job::{Code, Function, Label, Source, Started};
-use crate::{JobContext, JobError};
 
 enum Stored {
     Annotated(Arc<Code>),
@@ -24,7 +24,7 @@ impl Function for Stored {
         let call = cx.0.plan.code.label().task.as_ref().expect("only a job that this node has code for is claimed");
         match cx.scheduler().0.declarations.bind_task(call) {
             Ok(job) => job.code.function.call(cx),
-            Err(error) => Started::Returned(Err(JobError::permanent(error))),
+            Err(error) => Started::Returned(Err(error.into())),
         }
     }
 

@@ -129,6 +129,7 @@ impl StoredJob {
             (Command::Pause | Command::Resume, _) => self.definition_mut().paused = matches!(command, Command::Pause),
             (Command::RunNow, Some(problem)) => return Err(Error::new(ErrorKind::Refused, problem)),
             (Command::RunNow, None) => self.step(Event::RunNow, node),
+            (Command::Retry, _) => self.step(Event::Retry, node),
             (Command::Cancel, _) => self.step(Event::Cancel, node),
             (Command::End, _) => self.step(Event::End, node),
             (Command::Remove, _) => self.changed.is_removed = true,

@@ -92,7 +92,7 @@ pub(super) fn outcome_of(word: &str) -> RunResult {
 pub(super) fn status_word(state: JobState) -> &'static str {
     match state {
         JobState::Running => "running",
-        JobState::Finished => "finished",
+        JobState::Finished | JobState::Failed => "finished",
         JobState::Paused => "paused",
         JobState::Retrying => "retrying",
         JobState::Off => "off",

@@ -86,11 +86,17 @@ impl Node {
             (options.priority, options.timeout, job.plan.spec.retries_after(run.attempt));
         let pool = self.scheduler.0.config.pool_index(job.pool()).expect("it was claimed for one of this node's pools");
         let (node, zone) = (self.clone(), Some(job.plan.spec.zone().unwrap_or(&job.plan.zone).clone()));
+        let class = scheduled_core::rules::Class::of(&job.plan.spec);
         let done = Box::new(move |report| node.end_run(job, claim, ticket, report));
-        (id, claim, ExternalRun { code, key, run, zone, pool, priority, timeout, has_retry, done })
+        (id, claim, ExternalRun { code, key, run, zone, pool, priority, class, timeout, has_retry, done })
     }
 
-    fn end_run(&self, job: Box<StoredJob>, claim: Claim, ticket: Arc<Ticket>, report: Option<Report>) {
+    fn end_run(&self, job: Box<StoredJob>, claim: Claim, ticket: Arc<Ticket>, mut report: Option<Report>) {
+        if let Some((cx, record)) =
+            report.as_mut().and_then(|report| Some((report.unannounced.take()?, &report.record)))
+        {
+            self.scheduler.0.executor.reporter.finished(&cx, record.result, record.duration());
+        }
         // Shutdown has given it up already if it is missing.
         if lock(&self.runs.held).remove(&claim.token).is_some() {
             let verdict = report.map_or(Verdict::Unstarted, Verdict::Reported);

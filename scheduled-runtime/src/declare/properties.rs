@@ -4,7 +4,7 @@ use scheduled_core::placeholder;
 
 type Lookup = dyn Fn(&str) -> Option<String> + Send + Sync;
 
-/// Where placeholders get their values: the builder's sources in order, then the environment.
+/// Where placeholders get their values: the environment, then the builder's sources in order.
 #[derive(Default)]
 pub(crate) struct Properties(pub(crate) Vec<Box<Lookup>>);
 
@@ -13,10 +13,10 @@ impl Properties {
         let is_set = |value: &String| !placeholder::is_blank(value);
         // A value that is not Unicode is kept, to be refused by name rather than taken for unset.
         let variable = |name: &str| Some(env::var_os(name)?.to_string_lossy().into_owned()).filter(is_set);
-        let property = self.0.iter().find_map(|lookup| lookup(key).filter(is_set));
+        let property = || self.0.iter().find_map(|lookup| lookup(key).filter(is_set));
         let spellings =
-            || [key.to_owned(), placeholder::variable_name(key), placeholder::variable_name(&key.replace('-', ""))];
-        property.or_else(|| spellings().iter().find_map(|name| variable(name)))
+            [key.to_owned(), placeholder::variable_name(key), placeholder::variable_name(&key.replace('-', ""))];
+        spellings.iter().find_map(|name| variable(name)).or_else(property)
     }
 
     /// `text` with its placeholders filled in, or why they cannot be.

@@ -44,6 +44,11 @@ impl<T: Timetable> DeferredQueue<T> {
         self.calls.push_back(Deferred { call: Box::new(call), by_caller: false });
     }
 
+    /// Makes a worker let go of the lock and come back, so that long work under it stalls nobody.
+    pub(crate) fn yield_lock(&mut self) {
+        self.push(|_| ());
+    }
+
     /// Has whoever holds the lock make the call, once it has let go.
     pub(crate) fn after_unlock(&mut self, call: impl FnOnce(&Executor<T>) + Send + 'static) {
         self.calls.push_back(Deferred { call: Box::new(call), by_caller: true });

@@ -6,7 +6,7 @@ use scheduled_core::rules::Outcome;
 
 use crate::clock::Now;
 use crate::job::Attempt;
-use crate::{FailureKind, RunRecord, RunResult};
+use crate::{FailureKind, JobContext, RunRecord, RunResult};
 
 /// It is `None` for a success, so that it is passed in a register.
 pub(crate) struct Ending(Option<Box<Unsuccessful>>);
@@ -23,6 +23,9 @@ pub(crate) struct Report {
     pub(crate) record: RunRecord,
     /// The value that the attempt has kept, if it succeeded.
     pub(crate) kept: Option<Box<str>>,
+    /// Set for a stored run that succeeded, if anyone observes runs. Its owner passes it to
+    /// [`Reporter::finished`](super::Reporter::finished) once it knows whether the success was committed.
+    pub(crate) unannounced: Option<JobContext>,
 }
 
 impl Ending {
@@ -39,6 +42,12 @@ impl Ending {
     #[inline]
     pub(crate) fn result(&self) -> RunResult {
         self.0.as_ref().map_or(RunResult::Succeeded, |ending| ending.result)
+    }
+
+    /// Whether it is a success that only counts once a store has committed it.
+    #[inline]
+    pub(crate) fn awaits_commit(&self, attempt: &Attempt) -> bool {
+        self.0.is_none() && attempt.plan.code.label().stored.is_some()
     }
 
     #[inline]

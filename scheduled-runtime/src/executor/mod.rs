@@ -23,7 +23,7 @@ use tokio::runtime::Handle;
 pub(crate) use deferred::DeferredQueue;
 pub(crate) use ending::{Ending, Report};
 pub(crate) use reporter::{Drops, Observers, Reporter};
-use user_code::{catch, guard};
+use user_code::{catch, catch_job, guard};
 
 use crate::Clock;
 use crate::clock::{Now, Tick};
@@ -94,8 +94,8 @@ impl<T: Timetable> Executor<T> {
     }
 
     /// One slice of a long job. The lock is not fair, so this stands back while a worker has something to start.
-    pub(crate) fn scan<R>(&self, slice: impl FnOnce(&mut T) -> R) -> R {
-        let (result, is_due) = self.update(|table, now| (slice(table), table.next_wake(now) == Some(now.tick)));
+    pub(crate) fn scan<R>(&self, slice: impl FnOnce(&mut T, Now) -> R) -> R {
+        let (result, is_due) = self.update(|table, now| (slice(table, now), table.next_wake(now) == Some(now.tick)));
         if is_due && self.simulated.is_none() {
             std::thread::sleep(Duration::from_micros(20));
         }

@@ -111,8 +111,12 @@ impl Reporter {
         let handler = code.label().on_error.as_deref().or(self.observers.handler.as_deref());
         // A handler that panics must not swallow the failure.
         if handler.and_then(|handler| guard("the error handler", || handler(failure))).is_none() {
-            let (job, next) = (failure.job(), if failure.will_retry { ", and will be retried" } else { "" });
-            must_see!(ERROR, job = job, "job {job:?} failed{next}: {}", text_of(failure));
+            let (job, text) = (failure.job(), text_of(failure));
+            if failure.will_retry {
+                must_see!(WARN, job = job, "job {job:?} failed, and will be retried: {text}");
+            } else {
+                must_see!(ERROR, job = job, "job {job:?} failed: {text}");
+            }
         }
         self.emit(&JobEvent::Failed(failure), code);
     }
@@ -136,9 +140,8 @@ impl Reporter {
         true
     }
 
-    pub(super) fn finished(&self, attempt: &Arc<Attempt>, result: RunResult) {
-        let duration = Duration::from_nanos(self.clock.tick().saturating_sub(attempt.started.tick));
-        self.emit(&JobEvent::Finished { run: &JobContext(attempt.clone()), result, duration }, &attempt.plan.code);
+    pub(crate) fn finished(&self, run: &JobContext, result: RunResult, duration: Duration) {
+        self.emit(&JobEvent::Finished { run, result, duration }, &run.0.plan.code);
     }
 }
 

@@ -8,7 +8,7 @@ use scheduled_core::duration;
 
 use super::reporter::text_of;
 use super::task::Task;
-use super::{Ending, Executor, Timetable, catch, guard};
+use super::{Ending, Executor, Timetable, catch, catch_job, guard};
 use crate::job::{Attempt, JobLink, Source, Started, Stop};
 use crate::{Failure, FailureKind, JobContext, JobError, RunResult};
 
@@ -43,13 +43,13 @@ impl<T: Timetable> Executor<T> {
     #[inline]
     fn run(self: &Arc<Self>, attempt: &Arc<Attempt>, task: &mut Option<Task<T>>) -> Option<Ending> {
         let span = tracing::info_span!(
-                target: "scheduled",
-                parent: None,
-                "job",
-                name = attempt.name(),
-                run_id = %attempt.run_id(),
-                attempt = attempt.plan.run.attempt,
-                scheduled_at = %attempt.plan.run.scheduled_at.timestamp(),
+            target: "scheduled",
+            parent: None,
+            "job",
+            job_name = attempt.name(),
+            run_id = %attempt.run_id(),
+            attempt = attempt.plan.run.attempt,
+            scheduled_at = %attempt.plan.run.scheduled_at.timestamp(),
         );
         let entered = span.enter();
         if self.reporter.observes(attempt) && !self.reporter.started(attempt) {
@@ -57,7 +57,7 @@ impl<T: Timetable> Executor<T> {
         }
         // Anything but a success is handed out through this, so that a success moves no large value about.
         let mut otherwise = None;
-        let first_poll = catch(|| match attempt.plan.code.function.call(JobContext(attempt.clone())) {
+        let first_poll = catch_job(attempt, || match attempt.plan.code.function.call(JobContext(attempt.clone())) {
             Started::Returned(Ok(())) => {}
             // Only a task is made to yield when its awaits are always ready, and only then can a timeout stop it.
             future @ Started::Future(_) if attempt.plan.deadline.is_some() => otherwise = Some(future),
@@ -88,8 +88,9 @@ impl<T: Timetable> Executor<T> {
             (None, Ok(Ok(()))) => Ending::SUCCEEDED,
             (stop, returned) => self.end_badly(attempt, stop, returned),
         };
-        if self.reporter.observes(attempt) {
-            self.reporter.finished(attempt, ending.result());
+        if self.reporter.observes(attempt) && !ending.awaits_commit(attempt) {
+            let duration = Duration::from_nanos(self.clock.tick().saturating_sub(attempt.started.tick));
+            self.reporter.finished(&JobContext(attempt.clone()), ending.result(), duration);
         }
         ending
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tracing::{Instrument, Span};
 
-use super::{Ending, Executor, Timetable, catch, guard};
+use super::{Ending, Executor, Timetable, catch_job, guard};
 use crate::job::Attempt;
 use crate::reply::BoxFuture;
 use crate::{JobError, RunResult};
@@ -53,7 +53,7 @@ impl<T: Timetable> Task<T> {
                 poll_fn(|cx| {
                     // Asked first, so that a job that awaits `cancelled()` gets this one poll to see it.
                     let is_stopped = stopped.as_mut().poll(cx).is_ready();
-                    match executor.inside(|| catch(|| future.as_mut().poll(cx))) {
+                    match executor.inside(|| catch_job(attempt, || future.as_mut().poll(cx))) {
                         Ok(Poll::Ready(result)) => Poll::Ready(Ok(result)),
                         Ok(Poll::Pending) if is_stopped => Poll::Ready(Ok(Ok(()))),
                         Ok(Poll::Pending) => Poll::Pending,

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::job::{Attempt, current};
 use crate::log::must_see;
 
 thread_local! {
@@ -26,13 +27,22 @@ pub(super) fn is_inside(executor: usize) -> bool {
 /// A panic becomes its message.
 #[inline]
 pub(super) fn catch<R>(call: impl FnOnce() -> R) -> Result<R, String> {
-    catch_unwind(AssertUnwindSafe(call)).map_err(|panic| describe_panic(&*panic))
+    catch_unwind(AssertUnwindSafe(call)).map_err(describe_panic)
+}
+
+/// Like [`catch`], for a job's own code.
+#[inline]
+pub(super) fn catch_job<R>(attempt: &Attempt, call: impl FnOnce() -> R) -> Result<R, String> {
+    current::enter(attempt, || catch(call))
 }
 
 #[cold]
-fn describe_panic(panic: &(dyn Any + Send)) -> String {
+fn describe_panic(panic: Box<dyn Any + Send>) -> String {
     let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    format!("panicked: {}", message.unwrap_or("(no message)"))
+    let text = format!("panicked: {}", message.unwrap_or("(no message)"));
+    // The value may panic again when it is dropped, and so may the value of that panic.
+    _ = catch_unwind(AssertUnwindSafe(|| drop(panic))).map_err(std::mem::forget);
+    text
 }
 
 /// For code whose panic no error handler would get. It is logged instead.

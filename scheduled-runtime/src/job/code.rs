@@ -132,6 +132,17 @@ impl Code {
     }
 }
 
+/// Lets the same function run under another label.
+impl Function for Arc<Code> {
+    fn call(&self, cx: JobContext) -> Started {
+        self.function.call(cx)
+    }
+
+    fn is_blocking(&self) -> bool {
+        self.function.is_blocking()
+    }
+}
+
 struct Async<F>(F);
 
 impl<F, Fut> Function for Async<F>

@@ -41,6 +41,13 @@ impl JobId {
     }
 }
 
+/// Which job a call is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Target<'a> {
+    Name(&'a str),
+    Id(JobId),
+}
+
 /// Identifies one run of one job. It prints as the job's key and the run's number, such as `9f3c60d27be41a05-12`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RunId {

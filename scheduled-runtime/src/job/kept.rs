@@ -31,9 +31,8 @@ impl JobContext {
         let read = |json: Box<str>| serde_json::from_str(&json);
         let value = self.0.kept().or_else(|| self.kept_by_earlier_run()).map(read).transpose();
         let expected = std::any::type_name::<T>();
-        value.map_err(|error| {
-            JobError::permanent(format!("the kept value is no `{expected}`: {:.300}", error.to_string()))
-        })
+        // Not permanent: during a deploy, a newer node may be able to read it.
+        value.map_err(|error| format!("the kept value is no `{expected}`: {:.300}", error.to_string()).into())
     }
 
     /// Keeps a value, such as a cursor, for the job's later runs. It is saved only if this attempt succeeds.

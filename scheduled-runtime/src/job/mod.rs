@@ -2,8 +2,8 @@
 
 mod attempt;
 mod code;
-mod command;
 mod context;
+pub(crate) mod current;
 mod error;
 mod event;
 mod failure;
@@ -23,27 +23,28 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use scheduled_core::rules::Addition;
 use scheduled_core::spec::{self, Bound, Key, Options, Spec, Triggers};
 
 pub(crate) use attempt::{Attempt, RunPlan, Stop};
 pub(crate) use code::{Code, Function, Handler, Label, Source, Started, TaskCall};
-pub(crate) use command::{Command, Target};
 pub use context::JobContext;
 pub use error::{JobError, Permanent};
 pub use event::JobEvent;
 pub use failure::{Failure, FailureKind};
-pub(crate) use id::JobId;
 pub use id::RunId;
+pub(crate) use id::{JobId, Target};
 pub(crate) use link::{JobLink, WeakLink};
 pub(crate) use path::{find_path, last_segment, with_suggestion};
 pub(crate) use query::Summary;
 pub use query::{JobOrder, JobPage, JobQuery};
 pub use record::{RunRecord, RunResult};
-pub(crate) use refusal::{annotated_name, job_is_gone, name_taken, never_fires, never_runs, unknown_job};
+pub(crate) use refusal::{annotated_name, job_is_gone, name_taken, never_fires, never_runs, refused, unknown_job};
+pub(crate) use scheduled_core::rules::Command;
 pub use status::{JobState, JobStatus};
 pub(crate) use stored::{StoredRun, StoredStatus};
 
-use crate::{Backoff, Calendar, Error, Misfire, Overlap, Scope, SpecError, Trigger, trigger};
+use crate::{Backoff, Calendar, Error, IfExists, Misfire, Overlap, Scope, SpecError, Trigger, trigger};
 
 /// A job to [`add`](crate::Scheduler::add) while the program runs. It has the attribute's options, as methods.
 ///
@@ -68,23 +69,11 @@ pub struct Job {
     pub(crate) code: Arc<Code>,
     pub(crate) triggers: Triggers,
     pub(crate) options: Option<Arc<Options>>,
-    pub(crate) if_exists: IfExists,
+    if_exists: Option<IfExists>,
+    unique_for: Option<Duration>,
     initial_delay: Option<Duration>,
     /// The first option that could not be set.
     mistake: Option<Error>,
-}
-
-/// What [`add`](crate::Scheduler::add) does when a job of that name exists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum IfExists {
-    /// Refuse the new job, unless the old one's schedule has ended.
-    #[default]
-    Fail,
-    /// Put the new job in its place. A run in progress goes on and counts for overlap; counts and history are kept.
-    Replace,
-    /// Keep the old job, even one that has ended, and succeed. So an `add` can be repeated safely.
-    Keep,
 }
 
 /// A job whose options have been checked.
@@ -92,6 +81,15 @@ pub(crate) struct Checked {
     pub(crate) code: Arc<Code>,
     pub(crate) spec: Spec,
     pub(crate) if_exists: IfExists,
+    pub(crate) unique_for: Option<Duration>,
+}
+
+impl Checked {
+    /// What the rules need to decide between this job and one that has its name.
+    #[inline]
+    pub(crate) fn addition(&self) -> Addition<'_> {
+        Addition { spec: &self.spec, if_exists: self.if_exists, unique_for: self.unique_for }
+    }
 }
 
 impl Job {
@@ -113,8 +111,8 @@ impl Job {
 
     #[inline]
     pub(crate) fn with_code(code: Arc<Code>) -> Self {
-        let (triggers, if_exists) = (Triggers::new(), IfExists::Fail);
-        Self { code, triggers, options: None, if_exists, initial_delay: None, mistake: None }
+        let triggers = Triggers::new();
+        Self { code, triggers, options: None, if_exists: None, unique_for: None, initial_delay: None, mistake: None }
     }
 
     /// Adds a trigger. With several, equal instants make one run.
@@ -125,7 +123,7 @@ impl Job {
     }
 
     /// The name that control calls find the job by. A job without one is known as `unnamed#N`, and is forgotten when
-    /// its schedule ends.
+    /// its schedule ends, unless it is a task's and has failed.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.code.label_mut().name = Some(name.into().into());
         self
@@ -133,7 +131,13 @@ impl Job {
 
     /// What to do if the name is taken.
     pub fn if_exists(mut self, if_exists: IfExists) -> Self {
-        self.if_exists = if_exists;
+        self.if_exists = Some(if_exists);
+        self
+    }
+
+    /// Like [`IfExists::Keep`], with the name taken for this long after the job has ended, in place of 24 hours.
+    pub fn unique_for(mut self, duration: Duration) -> Self {
+        self.unique_for = Some(duration);
         self
     }
 
@@ -180,81 +184,85 @@ impl Job {
 
     /// When the pool is full, a higher priority goes first. The default is 0.
     pub fn priority(self, priority: i32) -> Self {
-        self.set(|options| options.priority = priority)
+        self.set(Key::Priority, |options| options.priority = priority)
     }
 
     /// The default is `Queue` for a fixed rate, a one-shot or several triggers, and otherwise `Skip`.
     pub fn overlap(self, overlap: Overlap) -> Self {
-        self.set(|options| options.overlap = Some(overlap))
+        self.set(Key::Overlap, |options| options.overlap = Some(overlap))
     }
 
     /// The default is `Once`.
     pub fn misfire(self, misfire: Misfire) -> Self {
-        self.set(|options| options.misfire = misfire)
+        self.set(Key::Misfire, |options| options.misfire = misfire)
     }
 
     /// Fails an attempt that takes longer.
     pub fn timeout(self, timeout: Duration) -> Self {
-        self.set(|options| options.timeout = Some(timeout))
+        self.set(Key::Timeout, |options| options.timeout = Some(timeout))
     }
 
-    /// How many more attempts a failed run gets.
+    /// How many more attempts a failed run gets. The default is 20 for a task's one-shot, and otherwise 0.
     pub fn retries(self, retries: u32) -> Self {
-        self.set(|options| options.retries = retries)
+        self.set(Key::Retries, |options| options.retries = retries)
     }
 
     /// The wait before each retry. A `Duration` is the first wait, which doubles up to ten minutes.
     pub fn backoff(self, backoff: impl Into<Backoff>) -> Self {
-        self.set(|options| options.backoff = Some(backoff.into()))
+        self.set(Key::Backoff, |options| options.backoff = Some(backoff.into()))
     }
 
     /// Delays each run by a random time up to this, and never past the next occurrence. The schedule does not shift.
     pub fn jitter(self, jitter: Duration) -> Self {
-        self.set(|options| options.jitter = Some(jitter))
+        self.set(Key::Jitter, |options| options.jitter = Some(jitter))
     }
 
     /// Ends the schedule after this many scheduled runs in all.
     pub fn repeat(self, runs: u64) -> Self {
-        self.set(|options| options.repeat = Some(runs))
+        self.set(Key::Repeat, |options| options.repeat = Some(runs))
     }
 
     /// Nothing fires before this instant. A fixed rate's grid runs through it.
     pub fn start_at(self, instant: Timestamp) -> Self {
-        self.set(|options| options.start_at = Some(Bound::Instant(instant)))
+        self.set(Key::StartAt, |options| options.start_at = Some(Bound::Instant(instant)))
     }
 
     /// Nothing fires after this instant.
     pub fn end_at(self, instant: Timestamp) -> Self {
-        self.set(|options| options.end_at = Some(Bound::Instant(instant)))
+        self.set(Key::EndAt, |options| options.end_at = Some(Bound::Instant(instant)))
     }
 
     /// Leaves out the calendar's days and hours, on top of any calendar given before.
     pub fn calendar(self, calendar: Calendar) -> Self {
-        self.set(|options| options.calendar = Some(Box::new(options.calendar.take().unwrap_or_default().and(calendar))))
+        self.set(Key::Calendar, |options| {
+            options.calendar = Some(Box::new(options.calendar.take().unwrap_or_default().and(calendar)));
+        })
     }
 
     /// Starts the job paused.
     pub fn paused(self, paused: bool) -> Self {
-        self.set(|options| options.paused = paused)
+        self.set(Key::Paused, |options| options.paused = paused)
     }
 
     /// Runs the job once when it is added, if nothing is due then.
     pub fn run_on_start(self, run: bool) -> Self {
-        self.set(|options| options.run_on_start = run)
+        self.set(Key::RunOnStart, |options| options.run_on_start = run)
     }
 
     /// Whether the job runs in every process or once in the cluster.
     pub fn scope(self, scope: Scope) -> Self {
-        self.set(|options| options.scope = Some(scope))
+        self.set(Key::Scope, |options| options.scope = Some(scope))
     }
 
     /// Whether a stored job's run that was cut off with its process runs again. The default is `true`.
     pub fn recover(self, recover: bool) -> Self {
-        self.set(|options| options.recover = recover)
+        self.set(Key::Recover, |options| options.recover = recover)
     }
 
-    fn set(mut self, change: impl FnOnce(&mut Options)) -> Self {
-        change(Arc::make_mut(self.options.get_or_insert_default()));
+    fn set(mut self, key: Key, change: impl FnOnce(&mut Options)) -> Self {
+        let options = Arc::make_mut(self.options.get_or_insert_default());
+        change(options);
+        options.mark(key);
         self
     }
 
@@ -280,7 +288,20 @@ impl Job {
             Some(delay) => self.triggers = self.triggers.into_iter().map(|t| t.initial_delay(delay)).collect(),
             None => {}
         }
-        Ok(Checked { code: self.code, spec: Spec::new(self.triggers, self.options)?, if_exists: self.if_exists })
+        let if_exists = match (self.if_exists, self.unique_for) {
+            (if_exists, None) => if_exists.unwrap_or_default(),
+            (None | Some(IfExists::Keep), Some(_)) => IfExists::Keep,
+            (Some(other), Some(_)) => {
+                return Err(Error::invalid(format!(
+                    "`unique_for` keeps the old job, so leave out `IfExists::{other:?}`"
+                )));
+            }
+        };
+        let mut spec = Spec::new(self.triggers, self.options)?;
+        if self.code.label().task.is_some() {
+            spec.retry_by_default();
+        }
+        Ok(Checked { code: self.code, spec, if_exists, unique_for: self.unique_for })
     }
 }
 

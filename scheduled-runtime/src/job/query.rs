@@ -6,7 +6,7 @@ use std::sync::Arc;
 use scheduled_core::Moment;
 use scheduled_core::spec::Options;
 
-use super::JobId;
+use super::{JobId, TaskCall};
 use crate::config::DEFAULT_POOL;
 use crate::{JobState, JobStatus};
 
@@ -28,6 +28,8 @@ pub struct JobQuery {
     pub(crate) search: String,
     pub(crate) group: Option<String>,
     pub(crate) pool: Option<String>,
+    pub(crate) task: Option<String>,
+    pub(crate) error: Option<String>,
     pub(crate) state: Option<JobState>,
     pub(crate) failing: Option<bool>,
     pub(crate) order: JobOrder,
@@ -80,7 +82,18 @@ impl JobPage {
 impl Default for JobQuery {
     fn default() -> Self {
         let (search, order) = (String::new(), JobOrder::Name);
-        Self { search, group: None, pool: None, state: None, failing: None, order, offset: 0, limit: 100 }
+        Self {
+            search,
+            group: None,
+            pool: None,
+            task: None,
+            error: None,
+            state: None,
+            failing: None,
+            order,
+            offset: 0,
+            limit: 100,
+        }
     }
 }
 
@@ -103,6 +116,16 @@ impl JobQuery {
     /// Only the jobs on this pool.
     pub fn pool(self, pool: impl Into<String>) -> Self {
         Self { pool: Some(pool.into().trim().to_owned()), ..self }
+    }
+
+    /// Only the jobs that run this task.
+    pub fn task(self, task: impl Into<String>) -> Self {
+        Self { task: Some(task.into().trim().to_owned()), ..self }
+    }
+
+    /// Only jobs whose [last error](JobStatus::last_error) holds exactly this text.
+    pub fn error_contains(self, text: impl Into<String>) -> Self {
+        Self { error: Some(text.into()), ..self }
     }
 
     /// Only jobs in this state.
@@ -130,14 +153,21 @@ impl JobQuery {
         Self { limit, ..self }
     }
 
-    pub(crate) fn admits(&self, options: &Options, state: JobState, is_failing: bool) -> bool {
+    /// Whether a job passes the filters on what it is.
+    pub(crate) fn admits(&self, options: &Options, task: Option<&TaskCall>) -> bool {
         (self.group.is_none() || self.group == options.group)
             && self.pool.as_deref().is_none_or(|pool| pool == options.pool.as_deref().unwrap_or(DEFAULT_POOL))
-            && self.state.is_none_or(|wanted| wanted == state)
-            && self.failing.is_none_or(|wanted| wanted == is_failing)
+            && self.task.as_deref().is_none_or(|wanted| task.is_some_and(|task| *task.name == *wanted))
     }
 
-    /// Whether it passes the search. This is apart from `admits`, since it is too slow to do under a lock.
+    /// Whether a job passes the filters on how it fares.
+    pub(crate) fn admits_state(&self, state: JobState, is_failing: bool, last_error: Option<&str>) -> bool {
+        self.state.is_none_or(|wanted| wanted == state)
+            && self.failing.is_none_or(|wanted| wanted == is_failing)
+            && self.error.as_deref().is_none_or(|text| last_error.is_some_and(|error| error.contains(text)))
+    }
+
+    /// Whether it passes the search. That is slower than the other filters, so a listing does it outside the lock.
     pub(crate) fn finds(&self, job: &Summary) -> bool {
         let name = || job.name.as_deref().map_or_else(|| job.id.name(), str::to_lowercase);
         self.search.is_empty() || name().contains(&self.search)

@@ -1,5 +1,7 @@
 //! The errors that calls about a job are refused with, in memory and in a store alike.
 
+use scheduled_core::rules::Refusal;
+
 use crate::{Error, ErrorKind};
 
 pub(crate) fn unknown_job(name: &str) -> Error {
@@ -17,8 +19,15 @@ pub(crate) fn never_runs() -> Error {
 }
 
 pub(crate) fn never_fires() -> Error {
-    let why = "its last occurrence has passed, or the job's `repeat`, bounds and calendar leave none";
-    Error::invalid(format!("the new schedule would never fire: {why}"))
+    refused(&Refusal::NeverFires)
+}
+
+pub(crate) fn refused(refusal: &Refusal) -> Error {
+    let kind = match refusal {
+        Refusal::Invalid(_) | Refusal::NeverFires => ErrorKind::Invalid,
+        Refusal::NotFailed | Refusal::Superseded => ErrorKind::Refused,
+    };
+    Error::new(kind, refusal.to_string())
 }
 
 pub(crate) fn name_taken(name: &str) -> Error {

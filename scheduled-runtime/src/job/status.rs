@@ -39,6 +39,8 @@ pub struct JobStatus {
 pub enum JobState {
     /// An attempt is in progress.
     Running,
+    /// It is a one-shot whose last attempt failed or was lost. It stays until it is retried or removed.
+    Failed,
     /// Its schedule has ended.
     Finished,
     /// It is paused.
@@ -55,6 +57,8 @@ impl JobState {
     pub(crate) fn of(state: &State, spec: &Spec) -> Self {
         if state.runs().iter().any(|run| run.retry_at.is_none()) {
             Self::Running
+        } else if state.is_failed() {
+            Self::Failed
         } else if state.is_finished() {
             Self::Finished
         } else if state.is_paused() {
@@ -107,7 +111,7 @@ impl JobStatus {
         self.source == Source::Attribute
     }
 
-    /// Each option that differs from its default, as `(name, text)`.
+    /// Each option that was set, as `(name, text)`.
     pub fn options(&self) -> impl Iterator<Item = (&'static str, String)> {
         self.spec.options().entries().map(|(key, text)| (key.name(), text))
     }
@@ -151,6 +155,13 @@ impl JobStatus {
     #[must_use]
     pub fn is_paused(&self) -> bool {
         self.rules.is_paused()
+    }
+
+    /// Whether it failed and a newer job took its name. Only a [`retry`](crate::Scheduler::retry) of this very job
+    /// runs it.
+    #[must_use]
+    pub fn is_superseded(&self) -> bool {
+        self.rules.has_lost_its_name()
     }
 
     /// How many runs are in progress or waiting for a retry.

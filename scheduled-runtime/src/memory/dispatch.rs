@@ -9,6 +9,7 @@ use scheduled_core::rules::{Event, Outcome};
 use super::Engine;
 use super::alarms::Alarms;
 use super::slots::SlotOwner;
+use crate::JobContext;
 use crate::clock::{Now, Tick, ticks};
 use crate::config::PoolIndex;
 use crate::executor::{DeferredQueue, Ending, Report, Timetable};
@@ -33,7 +34,7 @@ impl Timetable for Engine {
 
     #[inline]
     fn next_run(&mut self, link: &WeakLink, ended: Option<Arc<Attempt>>, now: Now) -> Option<Arc<Attempt>> {
-        if self.next_alarm().is_some_and(|alarm| alarm <= now.tick) {
+        if self.next_alarm(now).is_some_and(|alarm| alarm <= now.tick) {
             self.handle_alarms(now);
         }
         if self.deferred.len() > 0 || self.shutdown.has_begun() {
@@ -58,7 +59,7 @@ impl Timetable for Engine {
                 let plan = RunPlan { code, id, key, run, zone, pool, deadline, has_retry };
                 return Some(self.begin(Attempt::of(plan, link, ended, now)));
             }
-            self.hold_if_in_standby(slot, now);
+            self.hold_if_in_standby(id, now);
             if let Some(run) = self.step(slot, Event::Due { room: pool != NO_POOL }, now)
                 && let Some(entry) = self.slots.job(slot)
             {
@@ -69,8 +70,7 @@ impl Timetable for Engine {
                 return Some(self.begin(Attempt::of(plan, link, ended, now)));
             }
         }
-        // An empty call makes the worker let go of the lock, and come back.
-        self.deferred.push(|_| ());
+        self.deferred.yield_lock();
         None
     }
 
@@ -107,7 +107,11 @@ impl Timetable for Engine {
             }
             self.step(id.slot, Event::Finished { run, outcome }, now);
         } else if self.slots.is_external(id.slot) {
-            self.end_external(id.slot, Some(Report { outcome, record: ending.into_record(&attempt, now), kept }));
+            let is_observed = cfg!(feature = "metrics") || self.config.has_listeners;
+            let is_unannounced = is_observed && ending.awaits_commit(&attempt);
+            let record = ending.into_record(&attempt, now);
+            let unannounced = is_unannounced.then(|| JobContext(attempt));
+            self.end_external(id.slot, Some(Report { outcome, record, kept, unannounced }));
         } else {
             self.deferred.discard(attempt);
             self.vacate_if_removed(id.slot);
@@ -125,7 +129,7 @@ impl Timetable for Engine {
             return Some(now.tick);
         }
         let timer = self.queue.next_timer(now.wall.after(SORTING_REST)).filter(|_| is_running);
-        timer.map(|at| now.tick_at(at)).into_iter().chain(self.next_alarm()).min()
+        timer.map(|at| now.tick_at(at)).into_iter().chain(self.next_alarm(now)).min()
     }
 
     fn backlog(&self) -> usize {
@@ -141,7 +145,8 @@ impl Timetable for Engine {
     /// Once shutdown has begun, no retry in memory could start.
     fn can_retry(&self, attempt: &Attempt) -> bool {
         let job = self.slots.job(attempt.plan.id.slot);
-        !self.shutdown.has_begun() && job.is_some_and(|entry| !entry.state.is_superseded(attempt.plan.run.number))
+        !self.shutdown.has_begun()
+            && job.is_some_and(|entry| entry.state.would_retry(attempt.plan.run.number, &entry.spec))
     }
 
     fn shut_down(&mut self, grace: Duration, now: Now) {
@@ -197,11 +202,14 @@ impl Engine {
     }
 
     #[inline]
-    fn next_alarm(&self) -> Option<Tick> {
-        if self.alarms.is_empty() && self.deferred.spawn_deadline().is_none() && !self.shutdown.has_begun() {
+    fn next_alarm(&self, now: Now) -> Option<Tick> {
+        let (spawn, failed_age) = (self.deferred.spawn_deadline(), self.config.failed_age);
+        if self.alarms.is_empty() && spawn.is_none() && !self.ended.may_expire(failed_age) && !self.shutdown.has_begun()
+        {
             return None;
         }
-        [self.alarms.next(), self.deferred.spawn_deadline(), self.shutdown.grace_ends()].into_iter().flatten().min()
+        let expiry = self.ended.next_expiry(failed_age).map(|at| now.tick_at(at));
+        [self.alarms.next(), spawn, expiry, self.shutdown.grace_ends()].into_iter().flatten().min()
     }
 
     #[cold]
@@ -215,6 +223,7 @@ impl Engine {
         while let Some(pool) = self.alarms.next_stuck_pool(now.tick) {
             self.log_holders(pool, now);
         }
+        self.expire(now);
         self.deferred.spawn_tasks();
         self.stop_if_drained(now);
     }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use scheduled_core::Moment;
 use scheduled_core::rules::State;
 use scheduled_core::spec::Spec;
 
+use super::ended::Listed;
 use super::history::History;
 use crate::Schedule;
 use crate::config::PoolIndex;
@@ -19,8 +21,8 @@ pub(super) struct Entry {
     pub(super) pool: PoolIndex,
     /// It is gone, but its slot waits for its attempts to end.
     pub(super) is_removed: bool,
-    /// Whether it is in the list of ended jobs.
-    pub(super) is_listed_ended: bool,
+    /// Whether its details have a [`Listed`]. Each step checks this, and the details are seldom in the cache.
+    pub(super) is_listed: bool,
 }
 
 #[derive(Default)]
@@ -30,12 +32,13 @@ pub(super) struct Details {
     pub(super) declared: Option<Spec>,
     /// The value that the job keeps between runs, as JSON.
     pub(super) kept: Option<Box<str>>,
+    pub(super) listed: Option<Listed>,
 }
 
 impl Entry {
     #[inline]
     pub(super) fn new(code: Arc<Code>, spec: Spec, pool: PoolIndex) -> Self {
-        Self { code, spec, state: State::default(), details: None, pool, is_removed: false, is_listed_ended: false }
+        Self { code, spec, state: State::default(), details: None, pool, is_removed: false, is_listed: false }
     }
 
     #[inline]
@@ -53,6 +56,11 @@ impl Entry {
 
     pub(super) fn take_declared(&mut self) -> Option<Spec> {
         self.details.as_mut()?.declared.take()
+    }
+
+    /// `None` unless it is among the ended jobs.
+    pub(super) fn ended_at(&self) -> Option<Moment> {
+        Some(self.details.as_ref()?.listed?.ended_at)
     }
 
     pub(super) fn is_failing(&self) -> bool {

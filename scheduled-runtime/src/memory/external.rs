@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use scheduled_core::queue::{Place, SlotIndex};
-use scheduled_core::rules::Run;
+use scheduled_core::rules::{Class, Run};
 
 use super::Engine;
 use super::slots::SlotOwner;
@@ -23,6 +23,7 @@ pub(crate) struct ExternalRun {
     pub(crate) zone: Option<TimeZone>,
     pub(crate) pool: PoolIndex,
     pub(crate) priority: i32,
+    pub(crate) class: Class,
     pub(crate) timeout: Option<Duration>,
     /// Whether a failure would be retried.
     pub(crate) has_retry: bool,
@@ -48,8 +49,12 @@ impl Engine {
 
     /// Queues the run in its pool.
     pub(crate) fn enqueue(&mut self, external: ExternalRun, now: Now) -> JobId {
-        let place =
-            Place { at: external.run.scheduled_at.min(now.wall), priority: external.priority, pool: external.pool };
+        let place = Place {
+            at: external.run.scheduled_at.min(now.wall),
+            priority: external.priority,
+            pool: external.pool,
+            class: external.class,
+        };
         self.submitted[usize::from(external.pool)] += usize::from(external.is_submitted());
         let id = self.slots.insert(|| SlotOwner::External(Box::new(external)));
         self.queue.set(id.slot, Some(place));

@@ -15,6 +15,7 @@ mod reader;
 mod report;
 mod shutdown;
 mod slots;
+mod standby;
 mod step;
 mod timeline;
 
@@ -45,8 +46,7 @@ pub(crate) struct Engine {
     pub(crate) shutdown: shutdown::Shutdown,
     /// For each pool, how many submitted closures wait.
     submitted: Vec<usize>,
-    /// `Some` in standby: the jobs that fell due, and were held.
-    held: Option<Vec<JobId>>,
+    standby: standby::Standby,
     /// Those of the job that was added last. Jobs that are added in a row mostly have equal ones, and share them.
     latest_options: Option<Arc<Options>>,
     /// Kept to save an allocation for each step.
@@ -67,7 +67,7 @@ impl Engine {
             unfiled: history::UnfiledRecords::default(),
             shutdown: shutdown::Shutdown::default(),
             submitted: vec![0; config.pools.len() + 1],
-            held: None,
+            standby: standby::Standby::default(),
             latest_options: None,
             effects: Vec::new(),
             config,

@@ -57,7 +57,10 @@ impl Reader<'_> {
     pub(crate) fn summaries(&self, query: &JobQuery, from: SlotIndex, found: &mut Vec<Summary>) -> Option<SlotIndex> {
         self.slice(from, |id, entry| {
             let is_failing = entry.is_failing();
-            if query.admits(entry.spec.options(), JobState::of(&entry.state, &entry.spec), is_failing) {
+            let last_error = entry.history().and_then(|history| history.last_error.as_deref());
+            if query.admits(entry.spec.options(), entry.code.label().task.as_ref())
+                && query.admits_state(JobState::of(&entry.state, &entry.spec), is_failing, last_error)
+            {
                 let name = entry.code.label().name.clone();
                 found.push(Summary { id, name, is_failing, next_run: entry.state.next_run() });
             }

@@ -4,14 +4,18 @@ use std::sync::Arc;
 
 use scheduled_core::Moment;
 use scheduled_core::queue::{NO_POOL, Place, SlotIndex};
-use scheduled_core::rules::{Answer, Effect, Event, Run};
+use scheduled_core::rules::{Answer, Class, Effect, Event, Retention, Run};
 
 use super::Engine;
+use super::ended::Overflow;
 use super::slots::SlotOwner;
 use crate::JobEvent;
 use crate::clock::Now;
 use crate::executor::Drops;
-use crate::job::{JobId, Source, Stop};
+use crate::job::{JobId, Source, Stop, current};
+
+/// How many jobs expire before the lock is let go.
+const EXPIRIES_PER_SLICE: usize = 256;
 
 impl Engine {
     /// Applies an event to the job in `slot`. Returns the attempt to start, which only `Due` gives.
@@ -25,8 +29,12 @@ impl Engine {
             at: wake.at,
             priority: entry.spec.options().priority,
             pool: if wake.needs_room { entry.pool } else { NO_POOL },
+            class: Class::of(&entry.spec),
         });
         let has_finished = place.is_none() && entry.state.is_finished();
+        if !has_finished {
+            self.ended.remove(entry);
+        }
         self.queue.set(slot, place);
 
         // Nearly always, a start is the only effect.
@@ -36,7 +44,7 @@ impl Engine {
             start = self.carry_out(id, now).or(start);
         }
         if has_finished {
-            self.retire(id);
+            self.retire(id, now);
         }
         start
     }
@@ -99,16 +107,41 @@ impl Engine {
         }
     }
 
-    /// Forgets an unnamed job whose schedule has ended, and lists a named one.
-    fn retire(&mut self, id: JobId) {
-        let Some(label) = self.slots.job(id.slot).map(|entry| entry.code.label()) else { return };
-        if label.name.is_none() {
-            self.remove(id.slot);
-        } else if label.source != Source::Attribute
-            && let Some(oldest) = self.ended.push(id, &mut self.slots)
-        {
-            self.remove(oldest.slot);
+    /// Keeps a job that has ended for as long as the rules and memory's bounds say.
+    fn retire(&mut self, id: JobId, now: Now) {
+        let Some(entry) = self.slots.job_mut(id.slot) else { return };
+        let label = entry.code.label();
+        if label.source == Source::Attribute {
+            return;
         }
+        let is_kept = match Retention::of(&entry.state, entry.ended_at().unwrap_or(now.wall), now.wall) {
+            Retention::Failed => label.name.is_some() || label.task.is_some(),
+            // With no history a task's job goes at once, as it does from a store.
+            Retention::History => label.name.is_some() && (label.task.is_none() || self.config.history > 0),
+            Retention::Active | Retention::Remembered(_) => label.name.is_some(),
+        };
+        if !is_kept {
+            return self.remove(id.slot);
+        }
+        let Some(Overflow { id, warning }) = self.ended.insert(id, entry, now.wall) else { return };
+        if let Some((entry, warning)) = self.slots.get(id).zip(warning) {
+            let name = entry.code.label().name_or(id);
+            self.deferred.notify(move |executor| executor.reporter.warn_limited(&name, format_args!("{warning}")));
+        }
+        self.remove(id.slot);
+    }
+
+    /// Removes the failed jobs that are too old, and moves the remembered ones whose time is up into history.
+    pub(super) fn expire(&mut self, now: Now) {
+        for _ in 0..EXPIRIES_PER_SLICE {
+            let Some(id) = self.ended.expired(self.config.failed_age, now.wall) else { return };
+            if self.slots.get(id).is_some_and(|entry| entry.state.is_failed()) {
+                self.remove(id.slot);
+            } else {
+                self.retire(id, now);
+            }
+        }
+        self.deferred.yield_lock();
     }
 
     /// Steps every job, since the wall clock has been set.
@@ -126,11 +159,14 @@ impl Engine {
     pub(super) fn remove(&mut self, slot: SlotIndex) {
         let Some(entry) = self.slots.job_mut(slot) else { return };
         entry.is_removed = true;
+        self.ended.remove(entry);
         if let Some(name) = &entry.code.label().name {
             self.directory.remove(name);
         }
         self.queue.set(slot, None);
-        self.slots.attempts_of(slot).iter().for_each(|attempt| _ = attempt.stop(Stop::Cancelled));
+        // A run that removes its own job goes on, so that it can add the job again.
+        let others = self.slots.attempts_of(slot).iter().filter(|attempt| !current::is(attempt));
+        others.for_each(|attempt| _ = attempt.stop(Stop::Cancelled));
         self.vacate_if_removed(slot);
     }
 

@@ -3,6 +3,8 @@ use crate::{Reply, Scheduler};
 
 /// The jobs that have one `group`. Each call applies to those there are now, and answers with how many that is.
 ///
+/// Jobs that have ended are passed over, except that `remove` removes them and `resume` ends their pause.
+///
 /// ```
 /// # use scheduled_runtime::{Job, Scheduler, trigger};
 /// # #[tokio::main] async fn main() -> Result<(), scheduled_runtime::Error> {

@@ -14,11 +14,12 @@ pub struct JobHandle {
     pub(super) id: JobId,
     pub(super) name: Option<Arc<str>>,
     pub(super) stored: Option<Arc<dyn StoredRun>>,
+    pub(crate) was_added: bool,
 }
 
 impl JobHandle {
     pub(crate) fn new(scheduler: Scheduler, id: JobId, label: &Label) -> Self {
-        Self { scheduler, id, name: label.name.clone(), stored: label.stored.clone() }
+        Self { scheduler, id, name: label.name.clone(), stored: label.stored.clone(), was_added: true }
     }
 
     /// The name that the [`Scheduler`]'s calls find the job by.
@@ -27,7 +28,16 @@ impl JobHandle {
         self.name.as_deref().map_or_else(|| self.id.name(), str::to_owned)
     }
 
+    /// Whether `add` took the new job. It is `false` when [`IfExists`](crate::IfExists) kept the old one, which this
+    /// handle then controls.
+    #[must_use]
+    pub fn was_added(&self) -> bool {
+        self.was_added
+    }
+
     /// Removes the job and cancels its runs in progress. Nothing happens if it is gone already.
+    ///
+    /// A run that removes its own job is not cancelled by that.
     ///
     /// For a stored job it commits in the background. A run that has the store's transaction and removes its own job
     /// goes on, and the removal commits with its end.
@@ -53,6 +63,11 @@ impl JobHandle {
     /// See [`Scheduler::run_now`].
     pub fn run_now(&self) -> Reply<()> {
         self.command(&Command::RunNow)
+    }
+
+    /// See [`Scheduler::retry`].
+    pub fn retry(&self) -> Reply<()> {
+        self.command(&Command::Retry)
     }
 
     /// See [`Scheduler::reschedule`].
@@ -100,7 +115,7 @@ impl JobHandle {
 #[cfg(feature = "store")]
 impl JobHandle {
     pub(crate) fn stored(scheduler: Scheduler, name: Arc<str>, ticket: Arc<Ticket>) -> Self {
-        Self { scheduler, id: JobId::STORED, name: Some(name), stored: Some(ticket) }
+        Self { scheduler, id: JobId::STORED, name: Some(name), stored: Some(ticket), was_added: true }
     }
 
     fn in_store(&self) -> Option<(Node, Arc<Ticket>)> {

@@ -23,7 +23,7 @@ use crate::declare::{Declarations, Properties};
 use crate::executor::Executor;
 use crate::job::{Checked, Command, Target};
 use crate::memory::{Engine, ShutdownReport};
-use crate::{Builder, Clock, Error, Job, JobContext, JobError, JobStatus, Reply, Schedule, Scope, Trigger};
+use crate::{Builder, Clock, Error, Job, JobContext, JobError, JobQuery, JobStatus, Reply, Schedule, Scope, Trigger};
 
 /// A running scheduler. It is cheap to clone, and dropping it stops nothing.
 ///
@@ -137,9 +137,26 @@ impl Scheduler {
         checked.and_then(|jobs| self.add_all_in_memory(jobs)).into()
     }
 
-    /// Removes a job, and cancels its runs in progress.
+    /// Removes a job, and cancels its runs in progress. A run that removes its own job is not cancelled by that.
     pub fn remove(&self, name: impl Into<String>) -> Reply<()> {
         self.command(Target::Name(&name.into()), &Command::Remove)
+    }
+
+    /// Removes every job that matches, whatever the query's `limit` and `offset`. Answers with how many.
+    pub fn remove_all(&self, query: JobQuery) -> Reply<usize> {
+        self.command_all(query, &Command::Remove)
+    }
+
+    /// Gives a [failed](crate::JobState::Failed) job a fresh set of attempts, under the same run id.
+    pub fn retry(&self, name: impl Into<String>) -> Reply<()> {
+        self.command(Target::Name(&name.into()), &Command::Retry)
+    }
+
+    /// Retries every failed job that matches, whatever the query's `limit` and `offset`. Answers with how many.
+    ///
+    /// It passes over [superseded](JobStatus::is_superseded) jobs.
+    pub fn retry_all(&self, query: JobQuery) -> Reply<usize> {
+        self.command_all(query, &Command::Retry)
     }
 
     /// Stops a job from starting runs and retries. An attempt in progress goes on.
@@ -156,6 +173,7 @@ impl Scheduler {
     /// Runs a job once, outside its schedule, even while it is paused. It does not wait for the run.
     ///
     /// Unless the job allows overlap, the run waits for one in progress. Calls made before it starts share it.
+    /// If a one-shot has failed, or a run that would be in the way waits for a retry, that attempt starts instead.
     pub fn run_now(&self, name: impl Into<String>) -> Reply<()> {
         self.command(Target::Name(&name.into()), &Command::RunNow)
     }
@@ -234,6 +252,20 @@ impl Scheduler {
         self.with_engine(|engine, now| engine.command(target, command, now))
     }
 
+    #[allow(clippy::needless_pass_by_value, reason = "a query is built in the call")]
+    fn command_all(&self, query: JobQuery, command: &Command) -> Reply<usize> {
+        self.command_all_in_memory(&query, command).into()
+    }
+
+    /// It works in slices, so that jobs keep starting meanwhile.
+    fn command_all_in_memory(&self, query: &JobQuery, command: &Command) -> Result<usize, Error> {
+        let (mut count, mut next) = (0, Some(0));
+        while let Some(from) = next {
+            next = self.0.executor.scan(|engine, now| engine.command_slice(query, command, from, &mut count, now))?;
+        }
+        Ok(count)
+    }
+
     fn status_of(&self, target: Target<'_>) -> Reply<JobStatus> {
         #[cfg(feature = "store")]
         if let Some((node, address)) = self.address_in_store(target) {
@@ -286,11 +318,11 @@ impl Scheduler {
         let name = job.code.label().name.clone();
         // Borrowed, so that a job that is refused is dropped outside the lock.
         let mut job = Some(job);
-        let id = self.with_engine(|engine, now| {
+        let (id, was_added) = self.with_engine(|engine, now| {
             job.iter().try_for_each(|job| engine.admits(job, now))?;
             Ok::<_, Error>(engine.add(job.take().expect("the job is added once"), now))
         })?;
-        Ok(JobHandle { scheduler: self.clone(), id, name, stored: None })
+        Ok(JobHandle { scheduler: self.clone(), id, name, stored: None, was_added })
     }
 
     pub(crate) fn add_all_in_memory(&self, mut jobs: Vec<Checked>) -> Result<(), Error> {

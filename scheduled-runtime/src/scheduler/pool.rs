@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex};
 
-use scheduled_core::rules::Run;
+use scheduled_core::rules::{Class, Run};
 use tokio::sync::oneshot;
 
 use crate::config::PoolIndex;
@@ -112,6 +112,7 @@ impl Pool {
                 zone: None,
                 pool: self.index,
                 priority: 0,
+                class: Class::OneShot,
                 timeout: None,
                 has_retry: false,
                 done,

@@ -12,7 +12,7 @@ impl Scheduler {
     pub fn jobs(&self, query: JobQuery) -> Reply<JobPage> {
         let (mut found, mut batch, mut next) = (Vec::new(), Vec::new(), Some(0));
         while let Some(from) = next {
-            next = self.0.executor.scan(|engine| engine.reader().summaries(&query, from, &mut batch));
+            next = self.0.executor.scan(|engine, _| engine.reader().summaries(&query, from, &mut batch));
             found.extend(batch.drain(..).filter(|job| query.finds(job)));
         }
         #[cfg(feature = "store")]
@@ -45,7 +45,7 @@ impl Scheduler {
         let mut forecast = ForecastBuilder::new(self.with_engine(|_, now| now.wall), self.0.config.zone.clone());
         let (mut batch, mut next) = (Vec::new(), Some(0));
         while let Some(from) = next {
-            next = self.0.executor.scan(|engine| engine.reader().snapshots(from, &mut batch));
+            next = self.0.executor.scan(|engine, _| engine.reader().snapshots(from, &mut batch));
             for job in batch.drain(..) {
                 forecast.add(job.name.unwrap_or_else(|| job.id.name().into()), job.spec, job.state);
             }

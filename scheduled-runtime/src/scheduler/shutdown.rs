@@ -13,7 +13,7 @@ use crate::{Scheduler, ShutdownReport};
 pub struct Shutdown(BoxFuture<ShutdownReport>);
 
 impl Scheduler {
-    /// Starts no more runs, and gives those in progress the grace period, 30 s by default. Then it cancels them.
+    /// Starts no more runs, and gives those in progress the grace period, 25 s by default. Then it cancels them.
     ///
     /// Called from one of its own jobs, handlers or listeners, it answers at once with an empty report, since it would
     /// otherwise wait for its own caller.

@@ -42,14 +42,14 @@ async fn a_bad_value_names_the_place_the_job_the_key_and_the_value() {
 fn from_the_environment() {}
 
 #[tokio::test(start_paused = true)]
-async fn the_environment_answers_after_the_properties() {
+async fn the_environment_answers_before_the_properties() {
     let group = |properties| {
         let scheduler = with(builder(&["from_the_environment"]).0, properties).start().unwrap();
         scheduler.status("from_the_environment").wait().unwrap().group().unwrap().to_owned()
     };
     assert_eq!(group(&[]), "scheduled-runtime");
     assert_eq!(group(&[("cargo.pkg-name", "")]), "scheduled-runtime");
-    assert_eq!(group(&[("cargo.pkg-name", "own")]), "own");
+    assert_eq!(group(&[("cargo.pkg-name", "own")]), "scheduled-runtime");
 }
 
 const CRON: &str = "${report.cron}";

@@ -55,7 +55,7 @@ async fn a_task_runs_by_name_or_by_function() {
         after(Job::task("cancel_order").payload(&Order { id: 1 }), 10),
         after(Job::call(cancel_order, &Order { id: 2 }), 20),
         after(Job::call(Log::flaky_note, &Some("a".to_owned())).retries(1), 30),
-        after(Job::task("note"), 40),
+        after(Job::task("note").retries(0), 40),
         after(Job::task("sweep"), 50),
     ];
     scheduler.add_all(jobs).await.unwrap();

@@ -11,7 +11,7 @@ async fn names(sim: &Sim, query: JobQuery) -> (Vec<String>, usize) {
 async fn status_tells_the_schedule_and_recent_runs() {
     let sim = Sim::with(|builder| builder.pool_size(1).history(3));
     sim.occupy(2);
-    sim.add(sim.planned(|_| (4, Ok(()))).trigger(rate(10)).description("Polls.").group("polls"));
+    sim.add(sim.planned(|_| (4, Ok(()))).trigger(rate(10)).description("Polls.").group("polls").priority(-1));
     sim.until(7).await;
     let first = sim.status().recent_runs()[0].clone();
     assert_eq!((first.scheduled_at(), first.lateness(), first.duration()), (sim.wall(0), secs(2), secs(4)));

@@ -39,7 +39,7 @@ async fn a_full_pool_is_a_misfire() {
     for (misfire, scheduled) in table {
         let sim = Sim::with(|builder| builder.pool_size(1));
         sim.occupy(290);
-        sim.add(sim.job().trigger(rate(100)).misfire(misfire));
+        sim.add(sim.job().trigger(rate(100)).misfire(misfire).priority(-1));
         sim.until(299).await;
         assert_eq!(sim.scheduled(), scheduled, "{misfire}");
     }
@@ -49,7 +49,7 @@ async fn a_full_pool_is_a_misfire() {
 async fn a_fixed_delay_goes_on_after_a_dropped_run() {
     let sim = Sim::with(|builder| builder.pool_size(1));
     sim.occupy(100);
-    sim.add(sim.job().trigger(trigger::fixed_delay(secs(10))).misfire(Misfire::Skip));
+    sim.add(sim.job().trigger(trigger::fixed_delay(secs(10))).misfire(Misfire::Skip).priority(-1));
     sim.until(120).await;
     assert_eq!(sim.starts(), [110, 120]);
 }
@@ -125,7 +125,7 @@ async fn a_late_run_waits_for_the_calendar_to_open() {
 #[tokio::test(start_paused = true)]
 async fn skip_drops_a_queued_run_that_then_finds_the_pool_full() {
     let sim = Sim::with(|builder| builder.pool_size(1));
-    sim.add(sim.taking(&[150]).trigger(cron("40 1 0 * * *")).run_on_start(true).misfire(Misfire::Skip));
+    sim.add(sim.taking(&[150]).trigger(cron("40 1 0 * * *")).run_on_start(true).misfire(Misfire::Skip).priority(-1));
     sim.at(1).await;
     sim.occupy(70);
     sim.until(999).await;

@@ -82,7 +82,10 @@ async fn a_run_has_a_span_and_its_failure_is_one_line() {
         tokio::time::sleep(secs(2)).await;
     });
     let lines = lines.await;
-    assert!(lines.len() == 2 && lines.iter().all(|line| line.contains("job{name=\"report\" run_id=")), "{lines:#?}");
+    assert!(
+        lines.len() == 2 && lines.iter().all(|line| line.contains("job{job_name=\"report\" run_id=")),
+        "{lines:#?}"
+    );
     assert!(
         lines[1].contains("ERROR") && lines[1].contains(r#"job "report" failed: two\nlines\u{1b}[2J"#),
         "{lines:#?}"
@@ -116,11 +119,14 @@ async fn metrics_count_runs_failures_and_times() {
     let _installed = metrics::set_default_local_recorder(&recorder);
     let sim = Sim::with(|builder| builder.pool_size(1));
     sim.occupy(1);
-    sim.add(sim.planned(|n| (2, if n == 0 { Err("no".into()) } else { Ok(()) })).trigger(rate(10)));
+    sim.add(sim.planned(|n| (2, if n == 0 { Err("no".into()) } else { Ok(()) })).trigger(rate(10)).priority(-1));
     sim.until(15).await;
     let mut seen: Vec<(String, Vec<f64>)> = Vec::new();
     for (key, _, _, value) in recorder.snapshotter().snapshot().into_vec() {
-        assert_eq!(key.key().labels().map(metrics::Label::value).collect::<Vec<_>>(), ["job"]);
+        assert_eq!(
+            key.key().labels().map(|label| (label.key(), label.value())).collect::<Vec<_>>(),
+            [("job_name", "job")]
+        );
         seen.push((
             key.key().name().to_owned(),
             match value {

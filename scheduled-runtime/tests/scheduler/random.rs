@@ -185,7 +185,7 @@ async fn play(seed: u64) -> usize {
         let before = attempts().0;
         tokio::time::sleep(secs(900)).await;
         assert!(
-            attempts().0 > before || attempts().1 == JobState::Finished,
+            attempts().0 > before || matches!(attempts().1, JobState::Finished | JobState::Failed),
             "seed {seed}: {serial} {:?}",
             scheduler.status(name).await
         );

@@ -18,14 +18,14 @@ async fn shutdown_waits_for_runs_and_starts_none() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_report_names_what_thirty_seconds_cut_off() {
+async fn the_report_names_what_the_grace_period_cut_off() {
     let sim = Sim::new();
     sim.add(sim.failing(1).name("retrying").trigger(rate(100)).retries(1).backoff(secs(10)));
     sim.add(sim.planned(|_| (99, Ok(()))).name("slow").trigger(rate(100)));
     sim.at(1).await;
     let report = sim.scheduler.shutdown().await;
     assert_eq!(report.cut_off().iter().map(CutOffRun::job).collect::<Vec<_>>(), ["slow", "retrying"]);
-    assert_eq!((report.duration(), report.finished()), (secs(30), 0));
+    assert_eq!((report.duration(), report.finished()), (secs(25), 0));
     sim.until(200).await;
     assert_eq!((sim.ends(), sim.failures().len()), (vec![0], 1));
 }

@@ -115,7 +115,8 @@ impl Sim {
         self.scheduler.add(job).wait().unwrap();
     }
 
-    /// Holds a slot of the default pool for this long.
+    /// Holds a slot of the default pool for this long. It is a one-shot, so a recurring job may get the slot first
+    /// unless its priority is lower.
     pub(crate) fn occupy(&self, seconds: u64) {
         drop(self.scheduler.pool("default").unwrap().submit(async move { sleep(secs(seconds)).await }));
     }

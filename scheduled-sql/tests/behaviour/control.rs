@@ -187,13 +187,12 @@ async fn a_one_shot_that_replaces_a_job_ends_its_retries(world: &World) {
 
 async fn a_finished_job_is_kept_on_request_and_otherwise_forgotten(world: &World) {
     let node = world.node().await;
-    let old = node.add(job_doing("job", "after 0s", &failing(1))).await.unwrap();
+    let old = node.add(job("job", "after 0s")).await.unwrap();
     world.until(2).await;
     node.add(job("job", "after 0s").if_exists(IfExists::Keep)).await.unwrap();
     world.until(4).await;
     node.add(job("job", "after 10s")).await.unwrap();
     assert_eq!(old.pause().await.unwrap_err().kind(), ErrorKind::UnknownJob);
-    assert_eq!(node.status("job").await.unwrap().last_error(), None);
     world.until(20).await;
     assert_eq!(world.starts("job"), [0, 14]);
 }

@@ -79,7 +79,7 @@ async fn failures_are_retried_with_backoff(world: &World) {
 
 async fn a_timeout_fails_the_attempt(world: &World) {
     let node = world.node().await;
-    node.add(job_doing("slow", "after 1s", &taking(&[100])).timeout(Duration::from_secs(3))).await.unwrap();
+    node.add(job_doing("slow", "after 1s", &taking(&[100])).timeout(Duration::from_secs(3)).retries(0)).await.unwrap();
     world.until(10).await;
     let status = node.status("slow").await.unwrap();
     let run = &status.recent_runs()[0];
@@ -150,7 +150,9 @@ async fn a_handler_can_pause_the_job_before_its_retry(world: &World) {
 async fn any_text_survives_in_an_error(world: &World) {
     let node = world.node().await;
     let text = " '; DROP TABLE x; -- \\ \"{prefix}\" $1 ? 🦀\n";
-    node.add(job_doing("odd", "after 1s", &Work { error: format!("{text}\0"), ..failing(1) })).await.unwrap();
+    node.add(job_doing("odd", "after 1s", &Work { error: format!("{text}\0"), ..failing(1) }).retries(0))
+        .await
+        .unwrap();
     world.until(2).await;
     let status = node.status("odd").await.unwrap();
     assert!(status.last_error().unwrap().contains(text), "{status:?}");

@@ -72,7 +72,7 @@ impl Site {
 }
 
 pub(crate) async fn finished(node: &Scheduler, job: &str) {
-    eventually(async || node.status(job).await.unwrap().state() == JobState::Finished).await;
+    eventually(async || matches!(node.status(job).await.unwrap().state(), JobState::Finished | JobState::Failed)).await;
 }
 
 pub(crate) async fn removed(node: &Scheduler, job: &str) {

@@ -52,7 +52,8 @@ impl<T: DeserializeOwned + Send> Parameter for Payload<T> {
 fn read<T: DeserializeOwned>(json: &str) -> Result<T, JobError> {
     serde_json::from_str(json).map_err(|error| {
         let expected = type_name::<T>();
-        JobError::permanent(match json {
+        // Not permanent: during a deploy, a newer node may be able to read it.
+        JobError::from(match json {
             TaskCall::NO_PAYLOAD => {
                 format!("it needs a payload of type `{expected}`; give the job one with `.payload(..)`")
             }

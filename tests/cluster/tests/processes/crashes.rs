@@ -27,7 +27,10 @@ async fn a_run_whose_node_is_killed_runs_again(cluster: &Cluster) {
     assert_eq!(history, [(RunResult::Succeeded, "heir"), (RunResult::CutOff, "doomed")]);
     let first = cluster.lines("start").into_iter().find(|line| line.job == "again").unwrap();
     assert_eq!(cluster.wait_for("heir", "end").await.run_id, first.run_id);
-    assert_eq!(cluster.finished("lost").await.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
+    assert_eq!(
+        cluster.in_state("lost", JobState::Failed).await.recent_runs()[0].result(),
+        RunResult::Failed(FailureKind::Lost)
+    );
     assert_eq!(cluster.nodes_that("start"), ["doomed", "doomed", "heir"]);
 }
 
@@ -87,8 +90,11 @@ async fn deaths_until(cluster: &Cluster, state: JobState) -> usize {
 
 async fn a_run_that_kills_its_node_is_lost_after_three(cluster: &Cluster) {
     cluster.add([once(Job::task("crash"), "poison")]).await;
-    assert_eq!(deaths_until(cluster, JobState::Finished).await, 3);
-    assert_eq!(cluster.finished("poison").await.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
+    assert_eq!(deaths_until(cluster, JobState::Failed).await, 3);
+    assert_eq!(
+        cluster.in_state("poison", JobState::Failed).await.recent_runs()[0].result(),
+        RunResult::Failed(FailureKind::Lost)
+    );
 }
 
 /// SQLite knows of each death at once, which keeps this short.
