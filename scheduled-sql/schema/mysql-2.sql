@@ -22,4 +22,13 @@ CREATE TABLE IF NOT EXISTS {prefix}clock (id BIGINT PRIMARY KEY, seen_at BIGINT 
 
 INSERT IGNORE INTO {prefix}clock (id, seen_at) VALUES (1, 0);
 
+CREATE TABLE IF NOT EXISTS {prefix}writer (
+    id           BIGINT PRIMARY KEY,
+    view_id      BIGINT NOT NULL,
+    member_index BIGINT NOT NULL,
+    chosen_at    BIGINT NOT NULL
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO {prefix}writer (id, view_id, member_index, chosen_at) VALUES (1, -1, -1, 0);
+
 INSERT IGNORE INTO {prefix}schema (version, needs) VALUES (2, 1);

@@ -144,7 +144,7 @@ impl Builder {
         let failed = |error| Error::caused(DB::connect_failure_message(&connector.options()), error);
         let mut first = connector.connect_first().await.map_err(failed)?;
         let prepare = async {
-            let Server { tables, connection_limit } = server::inspect(tables, &mut first).await?;
+            let Server { tables, connection_limit, is_galera } = server::inspect(tables, &mut first).await?;
             let is_sqlite = DB::DATABASE == Database::Sqlite;
             let node_locks = if is_sqlite { Some(Arc::new(node_locks(&tables, &mut first).await?)) } else { None };
             let limit = self.max_connections as usize;
@@ -156,6 +156,9 @@ impl Builder {
             };
             let pool = Arc::new(Pools::new(connector, budget, first));
             migration::migrate(&tables, &*pool).await?;
+            if is_galera {
+                pool.keep_to_one_member(tables.clone()).await?;
+            }
             StoreResult::Ok(SqlStore { tables, pool, node_locks, connections_for_jobs: budget.jobs.try_into()? })
         };
         prepare.await.map_err(|error| Error::caused(format!("cannot open the store in {}", DB::NAME), error))

@@ -36,6 +36,7 @@ mod builder;
 mod driver;
 mod error;
 mod error_class;
+mod galera;
 mod migration;
 mod node_locks;
 mod pool;

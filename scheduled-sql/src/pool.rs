@@ -7,7 +7,7 @@ mod set;
 
 use std::any::Any;
 use std::io::{self, ErrorKind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use scheduled_runtime::store::{Result, Timeouts, async_trait};
@@ -19,9 +19,10 @@ pub(crate) use self::connector::Connector;
 pub(crate) use self::job_connection::JobConnection;
 pub(crate) use self::set::ANSWER_TIMEOUT;
 use self::set::{Checkout, ConnectionSet, SHRINK_TIME};
-use crate::Database;
 use crate::driver::{Connection, Driver, Purpose, script};
 use crate::error_class::{is_full, is_starting};
+use crate::statement::Tables;
+use crate::{Database, galera};
 
 pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
@@ -72,6 +73,8 @@ pub(crate) struct Pools<DB: Driver> {
     stop_listening: Notify,
     /// When the server last had no room for a connection.
     full_at: Mutex<Option<Instant>>,
+    /// Set on Galera, once the tables exist.
+    galera: OnceLock<Tables>,
 }
 
 impl<DB: Driver> Pools<DB> {
@@ -87,7 +90,15 @@ impl<DB: Driver> Pools<DB> {
             listeners: (budget.listeners > 0).then(|| Semaphore::new(budget.listeners)),
             stop_listening: Notify::new(),
             full_at: Mutex::default(),
+            galera: OnceLock::new(),
         }
+    }
+
+    /// From now on, refuses a connection to another member of the Galera cluster than the one that nodes write to.
+    pub(crate) async fn keep_to_one_member(&self, tables: Tables) -> Result<()> {
+        _ = self.galera.set(tables);
+        self.close().await;
+        self.acquire(Purpose::Read).await?.commit().await
     }
 
     /// Waits for as long as all connections are in use. The job's own timeout bounds that.
@@ -165,7 +176,14 @@ impl<DB: Driver> Pools<DB> {
 
     async fn connect(&self, usage: Use) -> sqlx::Result<DB::Connection> {
         let connect = async {
-            if usage == Use::Job { self.connector.connect_for_job().await } else { self.connector.connect_own().await }
+            if usage == Use::Job {
+                return self.connector.connect_for_job().await;
+            }
+            let mut connection = self.connector.connect_own().await?;
+            if let Some(tables) = self.galera.get() {
+                galera::require_writer(tables, &mut connection).await.map_err(sqlx::Error::Configuration)?;
+            }
+            Ok(connection)
         };
         timeout(ACQUIRE_TIMEOUT, Box::pin(connect)).await.map_err(|_| connector::no_answer(ACQUIRE_TIMEOUT))?
     }
@@ -219,6 +237,13 @@ impl<DB: Driver> ConnectionPool for Pools<DB> {
             self.jobs.trim(IDLE_LIMIT, 0);
         }
         let mut guard = self.guard(usage, purpose == Purpose::Write).await?;
+        // The other nodes may have moved to another member, and left this node's connections behind.
+        if let Some(tables) = self.galera.get().filter(|_| usage == Use::Lease)
+            && let Err(error) = galera::require_writer(tables, guard.connection()).await
+        {
+            self.close().await;
+            return Err(error);
+        }
         if DB::needs_transaction(guard.checkout.get(), purpose) {
             guard.begin(TIMEOUTS, "").await?;
         }

@@ -3,13 +3,14 @@
 use scheduled_runtime::store::Result;
 
 use crate::driver::Connection;
+use crate::galera;
 use crate::pool::MIN_CONNECTIONS;
 use crate::statement::{Database, Tables};
 
 const POSTGRES: i64 = 14;
 /// The first with `SKIP LOCKED` and `JSON_TABLE`.
 const MARIADB: [u32; 3] = [10, 6, 0];
-/// Before it, an `UPDATE` that joins a `JSON_TABLE` changes nothing.
+/// Older ones accept the statements, and run no job.
 const MYSQL: [u32; 3] = [8, 0, 21];
 
 pub(crate) struct Server {
@@ -17,11 +18,12 @@ pub(crate) struct Server {
     pub(crate) tables: Tables,
     /// How many connections the login may have open.
     pub(crate) connection_limit: usize,
+    pub(crate) is_galera: bool,
 }
 
 pub(crate) async fn inspect(tables: Tables, connection: &mut dyn Connection) -> Result<Server> {
     let server = match tables.database {
-        Database::Sqlite => Server { tables, connection_limit: usize::MAX },
+        Database::Sqlite => Server { tables, connection_limit: usize::MAX, is_galera: false },
         Database::Postgres => {
             // Behind a pooling proxy, only a transaction keeps a statement on one server connection.
             connection.script("BEGIN".to_owned()).await?;
@@ -55,7 +57,7 @@ async fn inspect_postgres(tables: Tables, connection: &mut dyn Connection) -> Re
         return Err("the database's encoding must be UTF8".into());
     }
     let tables = if tables.schema.is_some() { tables } else { in_default_schema(tables, connection).await? };
-    Ok(Server { tables, connection_limit: limit.parse()? })
+    Ok(Server { tables, connection_limit: limit.parse()?, is_galera: false })
 }
 
 /// Settles on the schema where the `search_path` finds the tables, or else on the one where it would make them.
@@ -86,7 +88,8 @@ async fn inspect_mysql(tables: Tables, connection: &mut dyn Connection) -> Resul
     if number.split('.').map(|part| part.parse().unwrap_or(u32::MAX)).lt(needed) {
         return Err(too_old(product, number, &needed.map(|part| part.to_string()).join(".")).into());
     }
-    Ok(Server { tables: Tables { max_packet: packet.parse()?, ..tables }, connection_limit: limit.parse()? })
+    let is_galera = galera::is_member(&tables, connection).await?;
+    Ok(Server { tables: Tables { max_packet: packet.parse()?, ..tables }, connection_limit: limit.parse()?, is_galera })
 }
 
 fn too_old(product: &str, version: &str, needed: &str) -> String {
