@@ -5,8 +5,8 @@ ALTER TABLE {prefix}jobs
 -- While nodes are running, commit here.
 
 ALTER TABLE {prefix}jobs
-    DROP INDEX {prefix}jobs_due,
-    ADD INDEX {prefix}jobs_due (wake_pool, wake_queue, wake_at),
+    ADD INDEX {prefix}jobs_queue (wake_pool, wake_queue, wake_at),
+    -- The index `jobs_due` stays as it is. Without it, each claim of an older node would lock every job of its pool.
     DROP INDEX {prefix}jobs_ended,
     ADD INDEX {prefix}jobs_ended (status, remembered_until, ended_at);
 

@@ -25,7 +25,7 @@ const STEPS: &[[&str; 3]] = &[
 /// with a node, and leases are renewed while the jobs' indexes are built.
 ///
 /// A migration that was cut off starts its step again. So a part is either safe to repeat, or it is atomic and begins by
-/// adding a column, which shows that it was applied.
+/// adding a column or an index, which shows that it was applied.
 const PART_SEPARATOR: &str = "-- While nodes are running, commit here.";
 /// Nodes queue behind a change that waits for its table, so it soon gives way and tries again.
 const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(30), lock_wait: Duration::from_secs(1) };
@@ -137,11 +137,22 @@ async fn lock(tables: &Tables, connection: &mut dyn Connection) -> Result<bool> 
     Ok(connection.fetch_ints(tables.statement(lock).text(&name).sql(end)).await? == [1])
 }
 
-/// Whether the part begins by adding a column that is there already.
+/// Whether the part begins by adding a column or an index that is there already.
 async fn is_applied(tables: &Tables, connection: &mut dyn Connection, part: &str) -> Result<bool> {
-    let words: Vec<_> = part.split_whitespace().take(6).collect();
-    let ["ALTER", "TABLE", table, "ADD", "COLUMN", column] = words[..] else { return Ok(false) };
-    Ok(columns(tables, connection, table.trim_start_matches("{prefix}")).await?.iter().any(|name| name == column))
+    let words: Vec<_> = part.split_whitespace().take(6).map(|word| word.trim_start_matches("{prefix}")).collect();
+    match words[..] {
+        ["ALTER", "TABLE", table, "ADD", "COLUMN", column] => {
+            Ok(columns(tables, connection, table).await?.iter().any(|name| name == column))
+        }
+        // Only MySQL has this form.
+        ["ALTER", "TABLE", table, "ADD", "INDEX", index] => {
+            let [table, index] = [table, index].map(|name| format!("{}{name}", tables.prefix));
+            let select = "SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ";
+            let select = tables.statement(select).text(&table).sql(" AND index_name = ").text(&index);
+            Ok(!connection.fetch_ints(select).await?.is_empty())
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Looks first, since even `CREATE SCHEMA IF NOT EXISTS` needs the right to create one.

@@ -27,7 +27,7 @@ async fn assert_upgraded(db: &Db) {
     let indexes = match db.kind {
         Kind::Sqlite => "sqlite_schema WHERE name = 'scheduled_jobs_due' AND sql",
         Kind::Postgres => "pg_indexes WHERE indexname = 'scheduled_jobs_due' AND indexdef",
-        Kind::MySql => "information_schema.statistics WHERE index_name = 'scheduled_jobs_due' AND column_name",
+        Kind::MySql => "information_schema.statistics WHERE index_name = 'scheduled_jobs_queue' AND column_name",
     };
     assert_eq!(db.sql(&format!("SELECT count(*) FROM {indexes} LIKE '%wake_queue%'")).await, [1]);
 }
