@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub(crate) failed_age: Option<Duration>,
     /// The default pool is first. A [`PoolIndex`] counts them from 1.
     pub(crate) pools: Vec<PoolConfig>,
+    /// Of the threads that the scheduler starts for jobs. `None` is Rust's default.
+    pub(crate) stack_size: Option<usize>,
     pub(crate) has_listeners: bool,
     /// Makes this scheduler's run ids differ from any other's.
     pub(crate) seed: u64,

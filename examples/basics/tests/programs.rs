@@ -120,7 +120,7 @@ fn a_bad_value_in_the_environment_stops_the_start_and_is_named() {
 #[test]
 fn with_no_logger_a_failure_shows_on_standard_error() {
     let mut program = Program::start(&mut Command::new(env!("CARGO_BIN_EXE_token_refresh")));
-    program.next_with(r#"ERROR: job "token_refresh::Tokens::refresh" failed, and will be retried: 503"#);
+    program.next_with(r#"WARN: job "token_refresh::Tokens::refresh" failed, and will be retried: 503"#);
     program.next_with("requests now carry token-1");
 }
 

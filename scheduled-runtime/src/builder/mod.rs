@@ -46,6 +46,7 @@ pub struct Builder {
     misfire_threshold: Duration,
     grace: Duration,
     standby: bool,
+    stack_size: Option<usize>,
     #[cfg(feature = "store")]
     cluster: crate::cluster::Settings,
     #[cfg(feature = "store")]
@@ -68,6 +69,7 @@ impl Default for Builder {
             misfire_threshold: Duration::from_mins(1),
             grace: Duration::from_secs(25),
             standby: false,
+            stack_size: None,
             #[cfg(feature = "store")]
             cluster: crate::cluster::Settings::default(),
             #[cfg(feature = "store")]
@@ -186,6 +188,15 @@ impl Builder {
     /// How long shutdown waits for runs in progress. The default is 25 s, which ends before Kubernetes kills a pod.
     pub fn grace_period(mut self, grace: Duration) -> Self {
         self.grace = grace;
+        self
+    }
+
+    /// The stack of the threads that the scheduler starts for jobs, in bytes. The default is Rust's, 2 MiB.
+    ///
+    /// Those threads run sync jobs, and async ones if the scheduler makes its own runtime. On the program's runtime, an
+    /// async job has that runtime's stack.
+    pub fn thread_stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = Some(bytes);
         self
     }
 

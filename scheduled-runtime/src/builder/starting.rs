@@ -21,6 +21,8 @@ use crate::{Error, ErrorKind, JobState, JobStatus, Scheduler, Scope};
 
 const STANDBY_KEY: &str = "scheduled.standby";
 const MAX_POOLS: usize = 1000;
+/// With less, the scheduler's own code could overflow it.
+const MIN_STACK: usize = 128 * 1024;
 
 impl Builder {
     /// Checks every annotated job, then starts them all.
@@ -49,6 +51,7 @@ impl Builder {
             );
         }
         check_names_and_pools(&annotated, &config, &mut problems);
+        let series: Vec<String> = annotated.iter().map(|job| job.name.clone()).collect();
         #[cfg(feature = "store")]
         let mut annotated = annotated;
         #[cfg(feature = "store")]
@@ -60,16 +63,17 @@ impl Builder {
         }
 
         let cannot = |error| Error::new(ErrorKind::Start, "the scheduler cannot start a thread").caused_by(error);
-        let own_runtime = Handle::try_current().is_err().then(new_runtime).transpose().map_err(cannot)?;
+        let own_runtime =
+            Handle::try_current().is_err().then(|| new_runtime(config.stack_size)).transpose().map_err(cannot)?;
         let runtime = own_runtime.as_ref().map_or_else(Handle::current, |runtime| runtime.handle().clone());
         if !config.clock.is_simulated() {
             self.declarations.hold(held.clone()).map_err(|problem| Error::start(&[problem]))?;
         }
         let config = Arc::new(config);
         let scheduler = Scheduler(Arc::new_cyclic(|shared| {
-            let reporter = Reporter::new(self.observers, self.clock.clone(), WeakLink(shared.clone()));
+            let reporter = Reporter::new(self.observers, self.clock, WeakLink(shared.clone()));
             Shared {
-                executor: Arc::new(Executor::new(Engine::new(config.clone()), self.clock, runtime, reporter)),
+                executor: Arc::new(Executor::new(Engine::new(config.clone()), &config, runtime, reporter)),
                 config,
                 declarations: self.declarations,
                 properties: self.properties,
@@ -84,7 +88,14 @@ impl Builder {
         scheduler
             .with_engine(|engine, _| engine.shutdown.on_stopped = Some(Box::new(move |report| own.publish(report))));
         // From here on, a failure must stop what has started and give up the jobs.
-        let stop_on_drop = StopOnDrop(scheduler.clone());
+        let stop_on_drop = StopOnDrop(Some(scheduler.clone()));
+        let reporter = &scheduler.0.executor.reporter;
+        for series in &series {
+            reporter.register_series(series);
+        }
+        #[cfg(feature = "tasks")]
+        scheduler.tasks().for_each(|task| reporter.register_series(task.name()));
+        scheduler.stop_when_main_returns();
         if standby {
             must_see!(WARN, "starting in standby: no job fires until `activate()` is called");
             scheduler.standby();
@@ -108,6 +119,7 @@ impl Builder {
                     .push(format!("pool {:?} has size 0, so nothing could run on it; give it at least 1", pool.name));
             }
         }
+        problems.extend(self.stack_size.and_then(stack_problem));
         if self.pools.len() > MAX_POOLS {
             problems.push(format!("there are {} pools; the limit is {MAX_POOLS}", self.pools.len()));
             self.pools.truncate(MAX_POOLS);
@@ -118,6 +130,7 @@ impl Builder {
             misfire_threshold: self.misfire_threshold,
             history: self.history,
             failed_age: self.failed_age,
+            stack_size: self.stack_size,
             pools: std::mem::take(&mut self.pools),
             has_listeners: !self.observers.listeners.is_empty(),
             seed: fastrand::Rng::new().u64(..) ^ crate::Clock::system().wall().nanos().rotate_left(32),
@@ -148,21 +161,18 @@ pub(super) struct Prepared {
 
 impl Prepared {
     pub(super) fn scheduler(&self) -> &Scheduler {
-        &self.stop_on_drop.0
+        self.stop_on_drop.0.as_ref().expect("it has not started yet")
     }
 
     pub(super) fn start(self) -> Result<Scheduler, Error> {
         let scheduler = self.scheduler().clone();
-        let Self { stop_on_drop, jobs, names } = self;
+        let Self { mut stop_on_drop, jobs, names } = self;
         scheduler.add_all_in_memory(jobs)?;
         for name in &names {
             scheduler.status_in_memory(Target::Name(name)).iter().for_each(log_schedule);
         }
-        // The task is dropped with its runtime, after which no async job could finish.
-        scheduler.0.executor.runtime.spawn(async move {
-            let stop_on_drop = stop_on_drop;
-            stop_on_drop.0.stopped().await;
-        });
+        stop_on_drop.0 = None;
+        scheduler.stop_when_runtime_is_dropped();
         Ok(scheduler)
     }
 }
@@ -213,8 +223,21 @@ pub(super) fn log_schedule(status: &JobStatus) {
     }
 }
 
-fn new_runtime() -> std::io::Result<Runtime> {
-    tokio::runtime::Builder::new_multi_thread().thread_name("scheduled-async").enable_all().build()
+/// It starts a thread to find out, since tokio would panic on a size that the system refuses.
+fn stack_problem(bytes: usize) -> Option<String> {
+    if bytes < MIN_STACK {
+        return Some(format!("`thread_stack_size` is {bytes} bytes; give it at least {MIN_STACK}"));
+    }
+    let error = std::thread::Builder::new().stack_size(bytes).spawn(|| ()).err()?;
+    Some(format!("`thread_stack_size` is {bytes} bytes, and the system refuses such a thread: {error}"))
+}
+
+fn new_runtime(stack_size: Option<usize>) -> std::io::Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if let Some(bytes) = stack_size {
+        builder.thread_stack_size(bytes);
+    }
+    builder.thread_name("scheduled-async").enable_all().build()
 }
 
 /// A thread owns the runtime, since the last `Scheduler` may be dropped inside it.
@@ -227,10 +250,13 @@ fn keep_alive(runtime: Runtime, scheduler: &Scheduler) -> std::io::Result<()> {
     thread.map(drop)
 }
 
-struct StopOnDrop(Scheduler);
+/// Stops a scheduler whose start has failed, or was cancelled.
+struct StopOnDrop(Option<Scheduler>);
 
 impl Drop for StopOnDrop {
     fn drop(&mut self) {
-        self.0.shutdown_within(Duration::ZERO);
+        if let Some(scheduler) = &self.0 {
+            scheduler.shutdown_within(Duration::ZERO);
+        }
     }
 }

@@ -3,13 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::task::Task;
 use super::{Executor, Timetable};
-use crate::clock::{Now, Tick};
 use crate::job::Code;
-
-/// How long a burst of runs may keep a task from being spawned. tokio's own timer is no finer.
-const LONGEST_SPAWN_DELAY: Tick = 1_000_000;
 
 type Call<T> = Box<dyn FnOnce(&Executor<T>) + Send>;
 
@@ -23,15 +18,13 @@ pub(crate) struct DeferredQueue<T: Timetable> {
     calls: VecDeque<Deferred<T>>,
     /// `Some` while a worker is delivering them, or has been asked to.
     notices: Option<Vec<Call<T>>>,
-    /// Tasks to spawn together, and by when. They wait here rather than with a worker, whose next job might block.
-    tasks: Option<(Tick, Vec<Task<T>>)>,
     /// A removed job's code, for whoever holds the lock to drop afterwards. It spares each one-shot a boxed call.
     pub(crate) spent_code: Option<Arc<Code>>,
 }
 
 impl<T: Timetable> DeferredQueue<T> {
     pub(crate) fn new() -> Self {
-        Self { calls: VecDeque::new(), notices: None, tasks: None, spent_code: None }
+        Self { calls: VecDeque::new(), notices: None, spent_code: None }
     }
 
     #[inline]
@@ -80,28 +73,11 @@ impl<T: Timetable> DeferredQueue<T> {
         Some(notices)
     }
 
-    pub(super) fn spawn_soon(&mut self, task: Task<T>, now: Now) {
-        self.tasks.get_or_insert_with(|| (now.tick + LONGEST_SPAWN_DELAY, Vec::new())).1.push(task);
-    }
-
-    /// When [`spawn_tasks`](Self::spawn_tasks) must be called, if workers stay busy until then.
-    #[inline]
-    pub(crate) fn spawn_deadline(&self) -> Option<Tick> {
-        self.tasks.as_ref().map(|(deadline, _)| *deadline)
-    }
-
-    pub(crate) fn spawn_tasks(&mut self) {
-        if let Some((_, tasks)) = self.tasks.take() {
-            self.push(|executor| Task::spawn_all(tasks, &executor.runtime));
-        }
-    }
-
     /// The next call for a worker that has no run to start.
     pub(super) fn pop(&mut self) -> Option<Deferred<T>> {
         if let Some(code) = self.spent_code.take() {
             self.discard(code);
         }
-        self.spawn_tasks();
         self.calls.pop_front()
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use scheduled_core::rules::{Answer, Question};
 
 use super::{catch, guard};
@@ -53,6 +54,22 @@ impl Reporter {
         for listener in &self.observers.listeners {
             guard("a listener", || listener(event));
         }
+    }
+
+    /// Starts a series' counters at 0. One that first appeared at 1 would show no increase.
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    #[expect(clippy::unused_self, reason = "all reporting goes through the reporter")]
+    pub(crate) fn register_series(&self, series: &str) {
+        #[cfg(feature = "metrics")]
+        guard("the metrics recorder", || super::meters::register(series));
+    }
+
+    /// Sets the job's last-success gauge from the store, so that it is there right after a restart.
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    #[allow(dead_code, clippy::unused_self, reason = "all reporting goes through the reporter")]
+    pub(crate) fn restore_last_success(&self, code: &Code, at: Timestamp) {
+        #[cfg(feature = "metrics")]
+        guard("the metrics recorder", || super::meters::set_last_success(code, at));
     }
 
     /// For warnings that one cause, such as a suspend, can give for every job at once.

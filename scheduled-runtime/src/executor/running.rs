@@ -1,83 +1,59 @@
 //! One attempt, from the call of the job's function to its ending.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use scheduled_core::duration;
+use tracing::Span;
 
 use super::reporter::text_of;
-use super::task::Task;
 use super::{Ending, Executor, Timetable, catch, catch_job, guard};
 use crate::job::{Attempt, JobLink, Source, Started, Stop};
+use crate::reply::BoxFuture;
 use crate::{Failure, FailureKind, JobContext, JobError, RunResult};
 
 /// What the job's function gave: its result, or the message of its panic.
 type Returned = Result<Result<(), JobError>, String>;
 
 impl<T: Timetable> Executor<T> {
-    /// Runs the attempt as far as it goes without waiting. Returns it if it has ended; otherwise it reports by itself, once
-    /// the `task` that it may leave has been spawned.
-    ///
-    /// Most runs are short, and a tokio task for each would cost several times as much as the run.
+    /// Runs a sync job, and returns its attempt. Under a simulated clock, another thread runs it and ends it.
     #[inline]
-    pub(super) fn start(
-        self: &Arc<Self>,
-        attempt: Arc<Attempt>,
-        task: &mut Option<Task<T>>,
-    ) -> Option<(Arc<Attempt>, Ending)> {
-        if self.simulated.is_some() && attempt.plan.code.function.is_blocking() {
+    pub(super) fn start_blocking(self: &Arc<Self>, attempt: Arc<Attempt>) -> Option<(Arc<Attempt>, Ending)> {
+        if self.simulated.is_some() {
             let executor = self.clone();
             // Paused tokio time waits for its own blocking threads, and for no others.
             self.runtime.spawn_blocking(move || {
-                if let Some(ending) = executor.inside(|| executor.run(&attempt, &mut None)) {
-                    executor.finish(attempt, ending);
-                }
+                let ending = executor.run_blocking(&attempt);
+                executor.finish(attempt, ending);
             });
             return None;
         }
-        let ending = self.run(&attempt, task)?;
+        let ending = self.run_blocking(&attempt);
         Some((attempt, ending))
     }
 
     #[inline]
-    fn run(self: &Arc<Self>, attempt: &Arc<Attempt>, task: &mut Option<Task<T>>) -> Option<Ending> {
-        let span = tracing::info_span!(
-            target: "scheduled",
-            parent: None,
-            "job",
-            job_name = attempt.name(),
-            run_id = %attempt.run_id(),
-            attempt = attempt.plan.run.attempt,
-            scheduled_at = %attempt.plan.run.scheduled_at.timestamp(),
-        );
-        let entered = span.enter();
+    fn run_blocking(&self, attempt: &Arc<Attempt>) -> Ending {
+        let _span = span_of(attempt).entered();
+        self.inside(|| self.call_job(attempt)).break_value().expect("a sync job gives no future")
+    }
+
+    /// Calls the job's function. Gives the future to poll, unless the attempt has ended already.
+    #[inline]
+    pub(super) fn call_job(&self, attempt: &Arc<Attempt>) -> ControlFlow<Ending, BoxFuture<Result<(), JobError>>> {
         if self.reporter.observes(attempt) && !self.reporter.started(attempt) {
-            return Some(Ending::plain(RunResult::Skipped));
+            return ControlFlow::Break(Ending::plain(RunResult::Skipped));
         }
-        // Anything but a success is handed out through this, so that a success moves no large value about.
-        let mut otherwise = None;
-        let first_poll = catch_job(attempt, || match attempt.plan.code.function.call(JobContext(attempt.clone())) {
-            Started::Returned(Ok(())) => {}
-            // Only a task is made to yield when its awaits are always ready, and only then can a timeout stop it.
-            future @ Started::Future(_) if attempt.plan.deadline.is_some() => otherwise = Some(future),
-            // The task that takes over polls again, with a waker that works.
-            Started::Future(mut future) => match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(Ok(())) => {}
-                Poll::Ready(failed) => otherwise = Some(Started::Returned(failed)),
-                Poll::Pending => otherwise = Some(Started::Future(future)),
-            },
-            failed @ Started::Returned(_) => otherwise = Some(failed),
-        });
-        match (first_poll, otherwise) {
-            (Ok(()), None) => Some(self.end(attempt, Ok(Ok(())))),
-            (Ok(()), Some(Started::Returned(failed))) => Some(self.end(attempt, Ok(failed))),
-            (Err(panic), _) => Some(self.end(attempt, Err(panic))),
-            (Ok(()), Some(Started::Future(future))) => {
-                drop(entered);
-                *task = Some(Task::new(self.clone(), attempt.clone(), future, span));
-                None
-            }
+        let function = &attempt.plan.code.function;
+        // It may have been stopped while it waited for one of the runtime's threads.
+        if attempt.stop_reason().is_some() && !function.is_blocking() {
+            return ControlFlow::Break(self.end(attempt, Ok(Ok(()))));
+        }
+        match catch_job(attempt, || function.call(JobContext(attempt.clone()))) {
+            Ok(Started::Future(future)) => ControlFlow::Continue(future),
+            Ok(Started::Returned(result)) => ControlFlow::Break(self.end(attempt, Ok(result))),
+            Err(panic) => ControlFlow::Break(self.end(attempt, Err(panic))),
         }
     }
 
@@ -115,7 +91,7 @@ impl<T: Timetable> Executor<T> {
         ending
     }
 
-    /// A second caller waits for the first, so a sync job that returns meanwhile does not outrun its handler.
+    /// A second caller waits for the first, so a job that ends meanwhile does not outrun its handler.
     pub(crate) fn report_timeout(&self, attempt: &Arc<Attempt>) {
         attempt.timeout_reported.call_once(|| _ = self.fail(attempt, self.timeout(attempt)));
     }
@@ -145,6 +121,19 @@ impl<T: Timetable> Executor<T> {
         guard("a job's error", || drop(failure));
         ending
     }
+}
+
+#[inline]
+pub(super) fn span_of(attempt: &Attempt) -> Span {
+    tracing::info_span!(
+        target: "scheduled",
+        parent: None,
+        "job",
+        job_name = attempt.name(),
+        run_id = %attempt.run_id(),
+        attempt = attempt.plan.run.attempt,
+        scheduled_at = %attempt.plan.run.scheduled_at.timestamp(),
+    )
 }
 
 fn ending_of(failure: &Failure) -> Ending {

@@ -20,7 +20,7 @@ pub(super) async fn work<T: Timetable>(executor: Arc<Executor<T>>) {
             if locked.timetable.is_stopped() {
                 return;
             }
-            locked.timetable.next_wake(now).map(|tick| Duration::from_nanos(tick.saturating_sub(now.tick)))
+            locked.next_wake(now).map(|tick| Duration::from_nanos(tick.saturating_sub(now.tick)))
         };
         let (mut notified, mut stepped) = (pin!(wakeup.notified()), pin!(steps.changed()));
         let woken = poll_fn(|cx| {

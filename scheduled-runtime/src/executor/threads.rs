@@ -13,10 +13,10 @@ use super::{Executor, Guard, Locked, Timetable};
 use crate::clock::{Now, Tick};
 use crate::log::must_see;
 
-/// How long there may be no timekeeper before the supervisor checks.
-const STALL: Tick = 250_000;
+/// How long due work may wait behind a job that might be blocked, before another thread or runner is added.
+pub(super) const STALL: Tick = 250_000;
 /// If fewer runs and calls than this start in that time, the jobs are heavy enough to be worth another core.
-const QUICK_PACE: usize = 100;
+pub(super) const QUICK_PACE: usize = 100;
 /// The timekeeper rereads the wall clock this often.
 const LONGEST_SLEEP: Tick = 1_000_000_000;
 /// A core wakes from a long sleep twice as slowly as from a short one, so the last stretch is slept by itself.
@@ -93,18 +93,15 @@ impl Wakeups {
     /// Makes sure that the timekeeper or the supervisor wakes in time for the next work.
     #[inline]
     pub(super) fn cover<T: Timetable>(&self, locked: &mut Locked<T>, now: Now) {
-        let Locked { timetable, workers } = locked;
-        if timetable.is_stopped() {
+        if locked.timetable.is_stopped() {
             return self.wake_all();
         }
-        match &mut workers.timekeeper {
-            None => self.check_by(workers, now.tick + STALL),
-            Some(sleep) => {
-                if sleep.wakes_at > now.tick && timetable.next_wake(now).is_some_and(|wake| wake < sleep.wakes_at) {
-                    *sleep = Sleep { wakes_at: now.tick, expects_work: true };
-                    self.timekeeper.notify_one();
-                }
-            }
+        let Some(Sleep { wakes_at, .. }) = locked.workers.timekeeper else {
+            return self.check_by(&mut locked.workers, now.tick + STALL);
+        };
+        if wakes_at > now.tick && locked.next_wake(now).is_some_and(|wake| wake < wakes_at) {
+            locked.workers.timekeeper = Some(Sleep { wakes_at: now.tick, expects_work: true });
+            self.timekeeper.notify_one();
         }
     }
 
@@ -133,7 +130,11 @@ pub(super) fn start<T: Timetable>(executor: &Arc<Executor<T>>) -> std::io::Resul
 /// The threads are never joined, so a sync job that hangs does not hold up the process's exit.
 fn spawn<T: Timetable>(executor: &Arc<Executor<T>>, name: &str, body: fn(&Arc<Executor<T>>)) -> std::io::Result<()> {
     let executor = executor.clone();
-    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+    let mut builder = std::thread::Builder::new().name(name.to_owned());
+    if let Some(bytes) = executor.stack_size {
+        builder = builder.stack_size(bytes);
+    }
+    let thread = builder.spawn(move || {
         // Linux otherwise lets a timer fire 50 µs late, to save power.
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::set_current_timer_slack(NonZero::new(1));
@@ -177,7 +178,7 @@ fn work<T: Timetable>(executor: &Arc<Executor<T>>) {
 fn keep_time<'a, T: Timetable>(executor: &'a Arc<Executor<T>>, mut locked: Guard<'a, T>, now: Now) -> Guard<'a, T> {
     let wakeups = &executor.wakeups;
     let latest = now.tick + LONGEST_SLEEP;
-    let work_at = locked.timetable.next_wake(now).filter(|tick| *tick <= latest);
+    let work_at = locked.next_wake(now).filter(|tick| *tick <= latest);
     let wakes_at = work_at.unwrap_or(latest);
     locked.workers.timekeeper = Some(Sleep { wakes_at, expects_work: work_at.is_some() });
     if work_at.is_some() {
@@ -200,7 +201,7 @@ fn supervise<T: Timetable>(executor: &Arc<Executor<T>>) {
             Some(_) => Tick::MAX,
             None if stretch < STALL => locked.workers.counted_since + STALL,
             None => {
-                let wanted = locked.workers.shortfall(locked.timetable.backlog(), stretch);
+                let wanted = locked.workers.shortfall(locked.backlog(), stretch);
                 locked = add_workers(executor, locked, wanted);
                 let tick = executor.clock.tick();
                 (locked.workers.counted_since, locked.workers.started) = (tick, 0);

@@ -66,14 +66,14 @@ impl Label {
     /// The label value that metrics count the job under.
     #[cfg(feature = "metrics")]
     pub(crate) fn series(&self) -> &str {
-        if let (Some(task), None) = (&self.task, &self.group) {
-            return &task.name;
-        }
-        match (&self.name, &self.group) {
-            (Some(name), _) if self.source == Source::Attribute => name,
-            (_, Some(group)) => group,
-            (name, None) => name.as_deref().unwrap_or("unnamed"),
-        }
+        self.own_series().or(self.task.as_ref().map(|task| &*task.name)).unwrap_or("unnamed")
+    }
+
+    /// `None` if it is counted under its task, or with all unnamed jobs.
+    #[cfg(feature = "metrics")]
+    pub(crate) fn own_series(&self) -> Option<&str> {
+        let name = self.name.as_deref().filter(|_| self.task.is_none());
+        if self.source == Source::Attribute { name } else { self.group.as_deref().or(name) }
     }
 }
 

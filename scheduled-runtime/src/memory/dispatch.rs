@@ -149,8 +149,9 @@ impl Timetable for Engine {
             && job.is_some_and(|entry| entry.state.would_retry(attempt.plan.run.number, &entry.spec))
     }
 
-    fn shut_down(&mut self, grace: Duration, now: Now) {
-        if !self.shutdown.has_begun() {
+    fn shut_down(&mut self, grace: Duration, now: Now) -> bool {
+        let begins = !self.shutdown.has_begun();
+        if begins {
             let mut not_started = self.submitted.iter().sum();
             for slot in 0..self.slots.end() {
                 if let Some(entry) = self.slots.job(slot) {
@@ -163,6 +164,7 @@ impl Timetable for Engine {
         }
         self.shutdown.end_grace_by(now.tick.saturating_add(ticks(grace)));
         self.stop_if_drained(now);
+        begins
     }
 
     #[inline]
@@ -194,7 +196,6 @@ impl Engine {
 
     fn stop_if_drained(&mut self, now: Now) {
         let Some(report) = self.shutdown.try_end(self.running(), &self.slots, &self.config, now) else { return };
-        self.deferred.spawn_tasks();
         self.alarms = Alarms::default();
         if let Some(on_stopped) = self.shutdown.on_stopped.take() {
             self.deferred.after_unlock(move |_| on_stopped(report));
@@ -203,20 +204,19 @@ impl Engine {
 
     #[inline]
     fn next_alarm(&self, now: Now) -> Option<Tick> {
-        let (spawn, failed_age) = (self.deferred.spawn_deadline(), self.config.failed_age);
-        if self.alarms.is_empty() && spawn.is_none() && !self.ended.may_expire(failed_age) && !self.shutdown.has_begun()
-        {
+        let failed_age = self.config.failed_age;
+        if self.alarms.is_empty() && !self.ended.may_expire(failed_age) && !self.shutdown.has_begun() {
             return None;
         }
         let expiry = self.ended.next_expiry(failed_age).map(|at| now.tick_at(at));
-        [self.alarms.next(), spawn, expiry, self.shutdown.grace_ends()].into_iter().flatten().min()
+        [self.alarms.next(), expiry, self.shutdown.grace_ends()].into_iter().flatten().min()
     }
 
     #[cold]
     fn handle_alarms(&mut self, now: Now) {
         while let Some(attempt) = self.alarms.pop_timed_out(now.tick) {
-            // An async job is dropped, and reports then. A sync one may never return.
-            if attempt.stop(Stop::TimedOut) && attempt.plan.code.function.is_blocking() {
+            // Reported from here, since a sync job may never return, and a blocked runtime never polls an async one.
+            if attempt.stop(Stop::TimedOut) {
                 self.deferred.push(move |executor| executor.report_timeout(&attempt));
             }
         }
@@ -224,7 +224,6 @@ impl Engine {
             self.log_holders(pool, now);
         }
         self.expire(now);
-        self.deferred.spawn_tasks();
         self.stop_if_drained(now);
     }
 

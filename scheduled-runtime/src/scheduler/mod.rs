@@ -1,10 +1,12 @@
 //! The scheduler's public face.
 
+mod exit;
 mod group;
 mod handle;
 mod pool;
 mod reading;
 mod shutdown;
+mod signals;
 
 use std::fmt;
 use std::sync::Arc;
@@ -278,7 +280,6 @@ impl Scheduler {
         self.with_engine(|engine, now| engine.reader().status(target, now))
     }
 
-    #[cfg(feature = "tasks")]
     #[cfg_attr(not(feature = "store"), expect(clippy::unused_self))]
     pub(crate) fn has_store(&self) -> bool {
         #[cfg(feature = "store")]
@@ -289,8 +290,18 @@ impl Scheduler {
     }
 
     #[inline]
-    #[cfg_attr(not(feature = "tasks"), expect(clippy::unused_self))]
     pub(crate) fn check(&self, job: Job) -> Result<Checked, Error> {
+        let job = self.check_options_and_place(job)?;
+        #[cfg(feature = "metrics")]
+        if let Some(series) = job.code.label().own_series() {
+            self.0.executor.reporter.register_series(series);
+        }
+        Ok(job)
+    }
+
+    #[inline]
+    #[cfg_attr(not(feature = "tasks"), expect(clippy::unused_self))]
+    fn check_options_and_place(&self, job: Job) -> Result<Checked, Error> {
         #[cfg(feature = "tasks")]
         if job.code.label().task.is_some() {
             let job = self.0.declarations.check_task_job(job)?;

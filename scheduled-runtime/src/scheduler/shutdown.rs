@@ -1,6 +1,5 @@
 use std::fmt;
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -43,36 +42,29 @@ impl Scheduler {
     ///
     /// It also returns when something else has shut the scheduler down. tokio never removes its signal handlers,
     /// so the program should exit afterwards.
-    ///
-    /// # Panics
-    ///
-    /// The tokio runtime was built without its I/O driver, which signals need.
     pub async fn run_until_signal(&self) -> ShutdownReport {
-        let signals = Signals::new().map_err(|error| must_see!(ERROR, "cannot listen for signals: {error}"));
-        let (mut signals, mut stopped) = (signals.ok(), pin!(self.stopped()));
-        let mut grace = self.0.grace;
-        poll_fn(|cx| {
-            while signals.as_mut().is_some_and(|signals| signals.has_next(cx)) {
-                tracing::info!(target: "scheduled", "shutting down on a signal, with {} s of grace", grace.as_secs());
-                self.shutdown_within(std::mem::take(&mut grace));
-            }
-            stopped.as_mut().poll(cx)
-        })
-        .await
+        let (scheduler, mut grace) = (self.clone(), self.0.grace);
+        let listener = super::signals::listen(move || {
+            tracing::info!(target: "scheduled", "shutting down on a signal, with {} s of grace", grace.as_secs());
+            scheduler.shutdown_within(std::mem::take(&mut grace));
+        });
+        let _listener = listener.map_err(|error| must_see!(ERROR, "cannot listen for signals: {error}"));
+        let report = self.stopped().await;
+        self.report_lost_runtime();
+        report
     }
 
     /// [`run_until_signal`](Self::run_until_signal) for a plain `fn main`.
     ///
     /// # Panics
     ///
-    /// It is called in async code on a current-thread runtime, which could then neither run jobs nor see a signal.
+    /// It is called in async code on a current-thread runtime, which could then run no async job.
     #[expect(clippy::must_use_candidate, reason = "runs that were cut off are logged too")]
     pub fn block_until_signal(&self) -> ShutdownReport {
         let runtime = &self.0.executor.runtime;
         if runtime.runtime_flavor() == tokio::runtime::RuntimeFlavor::CurrentThread {
             return runtime.block_on(self.run_until_signal());
         }
-        let _runtime = runtime.enter();
         crate::reply::block_on(self.run_until_signal())
     }
 
@@ -95,35 +87,6 @@ impl Scheduler {
             must_see!(WARN, "{report}");
         }
         self.0.report.send_replace(Some(report));
-    }
-}
-
-#[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    fn has_next(&mut self, cx: &mut Context<'_>) -> bool {
-        self.0.iter_mut().any(|signal| signal.poll_recv(cx) == Poll::Ready(Some(())))
-    }
-}
-
-#[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlShutdown);
-
-#[cfg(windows)]
-impl Signals {
-    fn new() -> std::io::Result<Self> {
-        Ok(Self(tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_shutdown()?))
-    }
-
-    fn has_next(&mut self, cx: &mut Context<'_>) -> bool {
-        self.0.poll_recv(cx) == Poll::Ready(Some(())) || self.1.poll_recv(cx) == Poll::Ready(Some(()))
     }
 }
 

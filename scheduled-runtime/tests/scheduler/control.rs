@@ -348,3 +348,38 @@ async fn placeholders_in_a_job_are_filled_in_only_when_asked() {
     );
     assert!(sim.scheduler.resolve_placeholders("${no.such.key}").unwrap_err().to_string().contains("NO_SUCH_KEY"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn unique_for_goes_with_keep_alone() {
+    let sim = Sim::new();
+    let add = |if_exists| sim.scheduler.add(sim.job().trigger(rate(10)).unique_for(secs(5)).if_exists(if_exists));
+    for if_exists in [IfExists::Fail, IfExists::Replace, IfExists::KeepWaiting] {
+        assert_eq!(add(if_exists).await.unwrap_err().kind(), ErrorKind::Invalid);
+    }
+    assert!(add(IfExists::Keep).await.unwrap().was_added());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sync_job_that_removes_itself_is_not_cancelled() {
+    let (sim, seen) = (Sim::new(), crate::support::Shared::new());
+    let cancelled = seen.clone();
+    let job = Job::blocking(move |cx| {
+        cx.handle().cancel();
+        cancelled.push(cx.is_cancelled());
+        Ok(())
+    });
+    sim.add(job.trigger(rate(10)));
+    sim.until(25).await;
+    assert_eq!(seen.get(), [false]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unnamed_job_that_runs_on_start_waits_out_standby() {
+    let sim = Sim::new();
+    sim.scheduler.standby();
+    let job = sim.scheduler.add(Job::blocking(|_| Ok(())).trigger(cron("@daily")).run_on_start(true)).await.unwrap();
+    sim.at(5).await;
+    sim.scheduler.activate();
+    sim.until(6).await;
+    assert_eq!(job.status().await.unwrap().last_run(), Some(sim.wall(5)));
+}

@@ -15,4 +15,5 @@ mod random;
 mod real_time;
 mod shutdown;
 mod support;
+mod tokio_tasks;
 mod triggers;

@@ -28,7 +28,7 @@ async fn a_listener_hears_every_kind_of_event() {
     sim.clock.step(SignedDuration::from_secs(30));
     sim.until(27).await;
     let first = ["scheduled 2027-03-01T00:00:10Z", "started", "skipped 1", "failed no", "finished Failed(Error) 15s"];
-    assert_eq!(heard.get(), [first.as_slice(), &["started", "finished Succeeded 0ns", "missed 2"]].concat());
+    assert_eq!(heard.get(), [first.as_slice(), &["missed 2", "started", "finished Succeeded 0ns"]].concat());
 }
 
 #[tokio::test(start_paused = true)]
@@ -142,9 +142,23 @@ async fn metrics_count_runs_failures_and_times() {
         ("failures_total", vec![1.0]),
         ("last_success_timestamp_seconds", vec![12.0]),
         ("lateness_seconds", vec![1.0, 0.0]),
+        ("missed_total", vec![0.0]),
         ("runs_total", vec![2.0]),
+        ("skipped_total", vec![0.0]),
     ];
     assert_eq!(seen, expected.map(|(name, values)| (format!("scheduled_{name}"), values)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_is_a_warning_until_it_is_given_up() {
+    let lines = logged(async {
+        let builder = scheduled_runtime::Scheduler::builder().without_annotated_jobs();
+        let scheduler = builder.clock(Sim::new().clock).start().unwrap();
+        scheduler.add(Job::new(|_| async { Err("no".into()) }).trigger(rate(10)).retries(1)).await.unwrap();
+        tokio::time::sleep(secs(5)).await;
+    });
+    let lines = lines.await;
+    assert!(lines.len() == 2 && lines[0].contains(" WARN ") && lines[1].contains(" ERROR "), "{lines:#?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -91,12 +91,12 @@ fn the_scheduler_stops_with_its_runtime() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let scheduler = runtime.block_on(async { builder().start().unwrap() });
     assert!(!scheduler.is_shut_down());
-    let (sender, started) = channel();
+    let (sender, started) = tokio::sync::oneshot::channel();
     let never_ends = scheduler.pool("default").unwrap().submit(async move {
         sender.send(()).unwrap();
         std::future::pending::<()>().await;
     });
-    next(&started);
+    runtime.block_on(started).unwrap();
     drop(runtime);
     assert!(scheduler.is_shut_down() && never_ends.wait().is_err());
 }
@@ -119,7 +119,7 @@ fn nothing_starts_early_or_twice() {
     assert!(seen.iter().all(|(due, started)| started >= due));
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread", worker_threads = 20)]
 async fn jobs_that_block_hold_back_no_other() {
     let (scheduler, all_started) = (builder().start().unwrap(), Arc::new(Barrier::new(40)));
     let (sender, passed) = channel();
@@ -130,7 +130,7 @@ async fn jobs_that_block_hold_back_no_other() {
             if n % 2 == 0 { Job::blocking(move |_| block()) } else { Job::new(move |_| std::future::ready(block())) };
         scheduler.add(job.trigger(trigger::after(millis(n / 10 * 20)))).await.unwrap();
     }
-    // The runtime's only thread blocks here too.
+    // Each async job takes one of the runtime's threads.
     assert_eq!((0..40).filter(|_| next(&passed)).count(), 1);
 }
 
