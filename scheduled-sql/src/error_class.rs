@@ -20,12 +20,14 @@ const MYSQL_LOCK_WAIT_TIMEOUT: u16 = 1205;
 const SQLITE_BUSY: u32 = 5;
 const SQLITE_IOERR: u32 = 10;
 const SQLITE_FULL: u32 = 13;
+const SQLITE_READONLY: &str = "8";
 const SQLITE_BUSY_SNAPSHOT: &str = "517";
 
 pub(crate) fn classify(database: Database, error: &sqlx::Error) -> ErrorClass {
     match (database, code(error)) {
         // SQLite has no server to be unreachable, so the wait was for the single writing connection.
         (Database::Sqlite, None) if io_kind(error) == Some(ErrorKind::ResourceBusy) => ErrorClass::Busy,
+        // This crate words its own refusals like that.
         (_, None) if matches!(error, sqlx::Error::InvalidArgument(_)) => ErrorClass::Refused,
         _ if is_full(error) => ErrorClass::Transient,
         _ if mysql_number(error) == Some(MYSQL_PACKET_TOO_LARGE) => ErrorClass::Refused,
@@ -46,6 +48,10 @@ pub(crate) fn with_advice(error: sqlx::Error) -> StoreError {
     if code(&error).is_some_and(|code| MISPLACED_STATEMENT_STATES.contains(&&*code)) {
         return format!("{error}; behind a pooler such as PgBouncer, add `statement-cache-capacity=0` to the URL")
             .into();
+    }
+    if has_code(&error, SQLITE_READONLY) {
+        let fix = "if another user such as root made the file, give it and those beside it to this program's user";
+        return sqlx::Error::InvalidArgument(format!("{error}; {fix}")).into();
     }
     error.into()
 }

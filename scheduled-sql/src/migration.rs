@@ -147,7 +147,8 @@ async fn is_applied(tables: &Tables, connection: &mut dyn Connection, part: &str
         // Only MySQL has this form.
         ["ALTER", "TABLE", table, "ADD", "INDEX", index] => {
             let [table, index] = [table, index].map(|name| format!("{}{name}", tables.prefix));
-            let select = "SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ";
+            let select =
+                "SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ";
             let select = tables.statement(select).text(&table).sql(" AND index_name = ").text(&index);
             Ok(!connection.fetch_ints(select).await?.is_empty())
         }

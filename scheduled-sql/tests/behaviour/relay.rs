@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::support::Db;
+use crate::support::{Db, Kind};
 
 pub(crate) struct Relay {
     /// The database as it is reached through the relay.
@@ -33,6 +33,10 @@ impl Relay {
 
     pub(crate) async fn rewriting(db: &Db, from: &str, to: &str) -> Self {
         assert_eq!(from.len(), to.len());
+        let db = &Db {
+            url: format!("{}?sslmode={}", db.url, if db.kind == Kind::MySql { "disabled" } else { "disable" }),
+            ..db.clone()
+        };
         Self::start(db, Link { rewrite: Some((from.to_owned(), to.to_owned())), ..Link::default() }).await
     }
 
