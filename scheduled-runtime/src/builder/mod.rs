@@ -11,12 +11,12 @@ use std::time::Duration;
 use crate::config::{DEFAULT_POOL, PoolConfig};
 use crate::declare::{Declarations, Properties};
 use crate::executor::Observers;
-use crate::{Clock, Failure, JobContext, JobEvent};
+use crate::{Clock, Failure, JobContext, JobEvent, Scheduler};
 
 const DEFAULT_POOL_SIZE: usize = 256;
 const DEFAULT_QUEUE: usize = 10_000;
 
-/// The settings of a new scheduler, from [`Scheduler::builder`](crate::Scheduler::builder).
+/// The settings of a new scheduler, from [`Scheduler::builder`].
 ///
 /// ```
 /// use scheduled_runtime::Scheduler;
@@ -51,6 +51,14 @@ pub struct Builder {
     cluster: crate::cluster::Settings,
     #[cfg(feature = "store")]
     store: Option<Arc<dyn crate::store::Store>>,
+}
+
+// Here, so that `scheduler` need not import `builder`.
+impl Scheduler {
+    /// The settings of a new scheduler.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Default for Builder {
@@ -130,7 +138,7 @@ impl Builder {
 
     /// Adds a predicate that is asked before each run's first attempt. If it answers `true`, the run is skipped.
     ///
-    /// It is not made up for, even if it is a one-shot's. To put runs off, use [`standby`](crate::Scheduler::standby).
+    /// It is not made up for, even if it is a one-shot's. To put runs off, use [`standby`](Scheduler::standby).
     pub fn skip_if(mut self, predicate: impl Fn(&JobContext) -> bool + Send + Sync + 'static) -> Self {
         self.observers.skip_if.push(Box::new(predicate));
         self
@@ -200,7 +208,7 @@ impl Builder {
         self
     }
 
-    /// Starts in [standby](crate::Scheduler::standby), with nothing firing.
+    /// Starts in [standby](Scheduler::standby), with nothing firing.
     ///
     /// The property `scheduled.standby`, or `SCHEDULED_STANDBY=true` in the environment, does the same with no change
     /// to the code.

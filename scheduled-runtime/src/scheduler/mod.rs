@@ -25,7 +25,7 @@ use crate::declare::{Declarations, Properties};
 use crate::executor::Executor;
 use crate::job::{Checked, Command, Target};
 use crate::memory::{Engine, ShutdownReport};
-use crate::{Builder, Clock, Error, Job, JobContext, JobError, JobQuery, JobStatus, Reply, Schedule, Scope, Trigger};
+use crate::{Clock, Error, Job, JobContext, JobError, JobQuery, JobStatus, Reply, Schedule, Scope, Trigger};
 
 /// A running scheduler. It is cheap to clone, and dropping it stops nothing.
 ///
@@ -60,11 +60,6 @@ pub(crate) struct Shared {
 }
 
 impl Scheduler {
-    /// The settings of a new scheduler.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     /// The clock that it goes by.
     #[inline]
     #[must_use]
