@@ -15,6 +15,8 @@ pub(crate) const DEFAULT_POOL: &str = "default";
 pub(crate) struct Config {
     pub(crate) clock: Clock,
     pub(crate) zone: TimeZone,
+    /// Whether `zone` is the builder's, and not the system's.
+    pub(crate) is_zone_given: bool,
     pub(crate) misfire_threshold: Duration,
     pub(crate) history: usize,
     /// How long a failed job is kept. `None` is until it is retried or removed.

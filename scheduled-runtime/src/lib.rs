@@ -45,15 +45,15 @@ mod memory;
 mod mutex;
 mod reply;
 mod scheduler;
+// For `scheduled-sql`, which requires this exact version.
+#[cfg(feature = "store")]
+#[doc(hidden)]
+pub mod store;
 
 pub use builder::Builder;
 pub use clock::Clock;
 #[cfg(feature = "store")]
 pub use cluster::NodeStatus;
-// For `scheduled-sql`, which requires this exact version.
-#[cfg(feature = "store")]
-#[doc(hidden)]
-pub use cluster::store;
 #[doc(hidden)]
 pub use declare::private as __private;
 pub use declare::{Parameter, ParameterSetup};
@@ -131,6 +131,9 @@ pub use scheduled_macros::scheduled;
 /// return type are those of a [`scheduled`] function.
 #[cfg(feature = "tasks")]
 pub use scheduled_macros::task;
+#[cfg(feature = "store")]
+#[doc(hidden)]
+pub use scheduler::transactions;
 pub use scheduler::{Group, JobHandle, Pool, Scheduler, Shutdown};
 
 /// Starts every annotated job with the default settings. Short for `Scheduler::builder().start()`.

@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use scheduled_runtime::store::{Liveness, NodeRow};
+use scheduled_runtime::store::{Activity, Liveness, NodeRow};
+
+use crate::tables::nodes::activity;
 
 pub(crate) struct NodeLocks {
     database: PathBuf,
@@ -81,9 +83,10 @@ impl NodeLocks {
         io::Error::new(error.kind(), format!("cannot use the nodes' folder {folder}: {error}; {fix}"))
     }
 
-    /// Records a heartbeat, as the file's modification time.
-    pub(crate) fn touch(&self, node: i64) -> io::Result<()> {
-        self.held().get(&node).map_or(Ok(()), |file| file.set_modified(SystemTime::now()))
+    /// Records a heartbeat as the file's modification time, and the node's activity as its length.
+    pub(crate) fn touch(&self, node: i64, activity: Activity) -> io::Result<()> {
+        let record = |file: &File| file.set_len(activity as u64).and_then(|()| file.set_modified(SystemTime::now()));
+        self.held().get(&node).map_or(Ok(()), record)
     }
 
     pub(crate) fn unlock(&self, node: i64) {
@@ -94,7 +97,8 @@ impl NodeLocks {
 
     pub(crate) fn read_liveness(&self, nodes: &mut [NodeRow]) -> io::Result<()> {
         for node in nodes {
-            node.liveness = Liveness::Dead;
+            // A file that is gone was removed by a node that left, or by one that has dealt with its crash.
+            (node.liveness, node.activity) = (Liveness::Dead, Activity::Stopping);
             let file = match File::open(self.path(node.id)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
                 opened => opened.map_err(|error| self.with_fix(&error))?,
@@ -104,7 +108,9 @@ impl NodeLocks {
                 Err(TryLockError::WouldBlock) => node.liveness = Liveness::Alive,
                 Err(TryLockError::Error(error)) => return Err(error),
             }
-            let touched = file.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            let metadata = file.metadata()?;
+            node.activity = activity(metadata.len().cast_signed());
+            let touched = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
             node.heartbeat_at = node.heartbeat_at.max(touched.as_micros().try_into().unwrap_or_default());
         }
         Ok(())

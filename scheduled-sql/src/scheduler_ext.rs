@@ -2,7 +2,8 @@
 
 use std::ops::DerefMut;
 
-use scheduled_runtime::store::{JobTransaction, add_through, cannot_join, remove_through, store_failed};
+use scheduled_runtime::store::store_failed;
+use scheduled_runtime::transactions::{JobTransaction, add_through, cannot_join, remove_through};
 use scheduled_runtime::{Error, Job, JobHandle, Scheduler};
 
 use crate::Database;

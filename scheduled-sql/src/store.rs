@@ -3,8 +3,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use scheduled_runtime::store::{
-    ErrorClass, ForecastGroup, Handlers, Heartbeat, JobRow, Listed, Listing, Micros, NodeRow, Result, Retention,
-    RunRow, Selection, Store, StoreError, Timeouts, Transaction, async_trait,
+    Activity, Backlog, Due, ErrorClass, ForecastGroup, Heartbeat, JobRow, Listed, Listing, Micros, NodeRow, Prune,
+    Queue, Result, RunRow, Selection, Store, StoreError, Timeouts, Transaction, async_trait,
 };
 use sqlx::Pool;
 
@@ -14,7 +14,7 @@ use crate::node_locks::NodeLocks;
 use crate::pool::{CLAIMS_AT_ONCE, ConnectionPool, PooledConnection, TIMEOUTS};
 use crate::session::SqlSession;
 use crate::statement::Tables;
-use crate::tables::{forecast, jobs, listing, nodes, runs};
+use crate::tables::{forecast, jobs, listing, nodes, pruning, queues, runs};
 use crate::{Builder, Error};
 
 /// Jobs kept in SQLite, PostgreSQL or MySQL. Give it to the scheduler's `start_with`.
@@ -84,8 +84,17 @@ impl Store for SqlStore {
         self.tables.dialect(1, connections, connections)
     }
 
+    fn has_one_writer(&self) -> bool {
+        self.tables.dialect(true, false, false)
+    }
+
     fn classify(&self, error: &StoreError) -> ErrorClass {
         error.downcast_ref().map_or(ErrorClass::Transient, |error| classify(self.tables.database, error))
+    }
+
+    async fn insert(&self, job: &JobRow, notify: bool) -> Result<bool> {
+        let mut pooled = self.pool.acquire(Purpose::Write).await?;
+        committed(jobs::insert_one(&self.tables, pooled.connection(), job, notify).await?, pooled).await
     }
 
     async fn read(&self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
@@ -108,14 +117,19 @@ impl Store for SqlStore {
         committed(runs::history(&self.tables, pooled.connection(), jobs).await?, pooled).await
     }
 
-    async fn next_wakes(
-        &self,
-        pools: &[String],
-        handlers: &Handlers,
-        span: Range<Micros>,
-    ) -> Result<Vec<Option<Micros>>> {
+    async fn last_successes(&self) -> Result<Vec<(i64, Micros)>> {
         let mut pooled = self.pool.acquire(Purpose::Read).await?;
-        committed(jobs::next_wakes(&self.tables, pooled.connection(), pools, handlers, span).await?, pooled).await
+        committed(runs::last_successes(&self.tables, pooled.connection()).await?, pooled).await
+    }
+
+    async fn next_wakes(&self, span: Range<Micros>) -> Result<Vec<(Queue, Micros)>> {
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(queues::next_wakes(&self.tables, pooled.connection(), span).await?, pooled).await
+    }
+
+    async fn backlog(&self, due: Due<'_>, count_running: bool) -> Result<Backlog> {
+        let mut pooled = self.pool.acquire(Purpose::Read).await?;
+        committed(queues::backlog(&self.tables, pooled.connection(), due, count_running).await?, pooled).await
     }
 
     async fn number_declarations(&self, declarations: &[(String, i64)]) -> Result<Vec<i64>> {
@@ -131,15 +145,21 @@ impl Store for SqlStore {
         Ok(node)
     }
 
-    async fn renew(&self, node: i64) -> Result<Heartbeat> {
+    async fn renew(&self, node: i64, activity: Activity) -> Result<Heartbeat> {
         let mut pooled = self.pool.acquire(Purpose::Lease).await?;
         match &self.node_locks {
-            Some(node_locks) => node_locks.touch(node)?,
-            None => nodes::renew_lease(&self.tables, pooled.connection(), node).await?,
+            Some(node_locks) => node_locks.touch(node, activity)?,
+            None => nodes::renew_lease(&self.tables, pooled.connection(), node, activity).await?,
         }
         let Heartbeat { now, nodes } =
             committed(nodes::heartbeats(&self.tables, pooled.connection()).await?, pooled).await?;
         Ok(Heartbeat { now, nodes: self.with_liveness(nodes)? })
+    }
+
+    async fn mark_silent(&self, node: i64) -> Result<()> {
+        let mut pooled = self.pool.begin(TIMEOUTS).await?;
+        nodes::mark_silent(&self.tables, pooled.connection(), node).await?;
+        pooled.commit().await
     }
 
     async fn evict(&self, node: i64, unless_after: Option<Micros>) -> Result<()> {
@@ -154,14 +174,23 @@ impl Store for SqlStore {
         self.with_liveness(committed(nodes::list(&self.tables, pooled.connection()).await?, pooled).await?)
     }
 
-    async fn prune(&self, retention: Retention) -> Result<bool> {
+    async fn last_seen(&self, now: Option<Micros>) -> Result<Micros> {
+        let mut pooled = self.pool.acquire(if now.is_some() { Purpose::Write } else { Purpose::Read }).await?;
+        committed(nodes::last_seen(&self.tables, pooled.connection(), now).await?, pooled).await
+    }
+
+    async fn prune(&self, prune: Prune) -> Result<Option<Prune>> {
         let mut pooled = self.pool.acquire(Purpose::Read).await?;
-        let found = committed(runs::prunable(&self.tables, pooled.connection(), retention).await?, pooled).await?;
-        if found.0.is_empty() {
-            return Ok(false);
+        let found = committed(pruning::find(&self.tables, pooled.connection(), prune).await?, pooled).await?;
+        if found.jobs.is_empty() {
+            return Ok(found.rest);
         }
         let mut pooled = self.pool.begin(TIMEOUTS).await?;
-        committed(runs::prune(&self.tables, pooled.connection(), retention, found).await?, pooled).await
+        committed(pruning::apply(&self.tables, pooled.connection(), found).await?, pooled).await
+    }
+
+    async fn close(&self) {
+        self.pool.close().await;
     }
 
     async fn listen(&self, on_notify: &(dyn Fn() + Sync)) -> Result<()> {

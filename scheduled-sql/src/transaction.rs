@@ -4,7 +4,8 @@ use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use scheduled_runtime::store::{self, EndedEarly, ErrorClass, JobTransaction, Timeouts, async_trait};
+use scheduled_runtime::store::{self, EndedEarly, ErrorClass, Timeouts, async_trait};
+use scheduled_runtime::transactions::{self, JobTransaction};
 use scheduled_runtime::{JobContext, JobError, Parameter, ParameterSetup, Scheduler};
 use sqlx::{AssertSqlSafe, SqlSafeStr as _};
 use sqlx_core::transaction::TransactionManager as _;
@@ -57,7 +58,7 @@ impl<DB: Backend> Parameter for Transaction<DB> {
     type Value<'run> = Self;
 
     fn prepare(setup: &mut ParameterSetup<'_>) -> Result<(), JobError> {
-        store::require_store(setup, |store| downcast_store::<DB>(store).map(drop));
+        transactions::require_store(setup, |store| downcast_store::<DB>(store).map(drop));
         if setup.is_async() { Ok(()) } else { Err("a `Transaction` is awaited; make the function `async`".into()) }
     }
 
@@ -88,7 +89,7 @@ async fn begin<DB: Backend>(pools: &Pools<DB>) -> sqlx::Result<JobConnection<DB>
 
 /// The scheduler's store, if it is on this kind of database.
 pub(crate) fn store_on<DB: Backend>(scheduler: &Scheduler) -> Result<SqlStore, String> {
-    downcast_store::<DB>(&*store::store_of(scheduler).ok_or(NO_SQL_STORE)?)
+    downcast_store::<DB>(&*transactions::store_of(scheduler).ok_or(NO_SQL_STORE)?)
 }
 
 fn downcast_store<DB: Backend>(store: &dyn Any) -> Result<SqlStore, String> {

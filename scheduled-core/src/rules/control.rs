@@ -67,9 +67,9 @@ impl State {
         if self.rare().paused_by_option {
             self.rare_mut().paused_by_option = false;
         }
-        if paused {
+        if paused && !self.paused {
             self.stop_firing(|state| state.paused = true, cx, effects);
-        } else {
+        } else if !paused {
             self.fire_again(|state| state.paused = false, cx, effects);
         }
     }

@@ -11,6 +11,7 @@ use crate::{Calendar, SpecError, duration, parsing, zone};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the attribute's documentation describes each option")]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option of its own")]
 pub struct Options {
     pub group: Option<String>,
     pub description: Option<String>,

@@ -55,7 +55,7 @@ impl Builder {
         #[cfg(feature = "store")]
         let mut annotated = annotated;
         #[cfg(feature = "store")]
-        let cluster = self.cluster(&mut annotated, &mut problems);
+        let stored = self.stored_jobs(&mut annotated, &config, &mut problems);
         let held: Vec<_> = annotated.iter().map(|job| (job.location.clone(), job.name.clone())).collect();
         let jobs = check_jobs(annotated, &config, &mut problems);
         if !problems.is_empty() {
@@ -72,15 +72,21 @@ impl Builder {
         let config = Arc::new(config);
         let scheduler = Scheduler(Arc::new_cyclic(|shared| {
             let reporter = Reporter::new(self.observers, self.clock, WeakLink(shared.clone()));
+            let executor = Arc::new(Executor::new(Engine::new(config.clone()), &config, runtime, reporter));
+            let declarations = Arc::new(self.declarations);
             Shared {
-                executor: Arc::new(Executor::new(Engine::new(config.clone()), &config, runtime, reporter)),
+                #[cfg(feature = "store")]
+                node: self.store.map(|store| {
+                    let catalog =
+                        crate::cluster::Catalog::new(self.cluster, config.clone(), declarations.clone(), stored);
+                    Arc::new(crate::cluster::Node::new(store, catalog, executor.clone()))
+                }),
+                executor,
                 config,
-                declarations: self.declarations,
+                declarations,
                 properties: self.properties,
                 grace: self.grace,
                 report: watch::Sender::new(None),
-                #[cfg(feature = "store")]
-                cluster,
             }
         }));
         // This clone also keeps the scheduler alive until it has stopped, whatever the program drops.
@@ -127,6 +133,7 @@ impl Builder {
         let mut config = Config {
             clock: self.clock.clone(),
             zone,
+            is_zone_given: self.zone.is_some(),
             misfire_threshold: self.misfire_threshold,
             history: self.history,
             failed_age: self.failed_age,

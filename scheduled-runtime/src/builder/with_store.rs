@@ -7,12 +7,15 @@ use scheduled_core::spec::{self, Key};
 
 use super::Builder;
 use super::starting::log_schedule;
-use crate::cluster::{Cluster, TRANSACTION_POOL};
+use crate::cluster::{TRANSACTION_POOL, Touches, check_zone};
+use crate::config::Config;
 use crate::declare::{Annotated, job_problem};
-use crate::store::Store;
+use crate::job::Checked;
+use crate::store::{Selection, Store};
 use crate::{Error, Scheduler, Scope};
 
 const LEASES: std::ops::RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(24);
+const POLL_INTERVALS: std::ops::RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_hours(8);
 
 impl Builder {
     /// Like [`start`](Self::start), with a store that keeps jobs across restarts and shares them among nodes.
@@ -27,9 +30,12 @@ impl Builder {
         self = self.with_transaction_pool(store.transactions_at_once());
         self.store = Some(Arc::new(store));
         let prepared = self.prepare()?;
-        let Some(node) = prepared.scheduler().node() else { return prepared.start() };
+        let Some(node) = prepared.scheduler().node().cloned() else { return prepared.start() };
         node.join().await?;
-        let declared = node.declared_statuses().await?;
+        let names = node.catalog.declared_names.clone();
+        let declared =
+            node.client.call(Touches::Nothing, |client| async move { client.statuses(Selection::Names(&names)).await });
+        let declared = declared.await?;
         let scheduler = prepared.start()?;
         for status in &declared {
             match status.problem() {
@@ -39,7 +45,7 @@ impl Builder {
                 None => log_schedule(status),
             }
         }
-        node.start_claiming();
+        node.start_services();
         Ok(scheduler)
     }
 
@@ -55,7 +61,17 @@ impl Builder {
     /// The node renews it in the background, so runs may last much longer. A node that cannot reach the database for
     /// this long cancels its stored runs.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.cluster.lease = lease;
+        self.cluster.lease = Some(lease);
+        self
+    }
+
+    /// How often this node asks the database what other nodes have added: every second by default, and from 10 ms to 8 hours.
+    ///
+    /// A long interval lets a serverless database sleep. Jobs that this node knows of still start on time, but one that
+    /// another process adds may wait this long. Unless a [`lease`](Self::lease) is set, it grows to three intervals, so
+    /// a dead node's runs wait that long.
+    pub fn poll_interval(mut self, interval: Duration) -> Self {
+        self.cluster.poll_interval = interval;
         self
     }
 
@@ -65,7 +81,9 @@ impl Builder {
         self
     }
 
-    /// How long the store keeps the record of a run, and a task job whose schedule has ended. The default is 90 days.
+    /// How long the store keeps the record of a run, and a task job that has finished. The default is 90 days.
+    ///
+    /// Failed jobs and their records stay: see [`failed_age`](Self::failed_age).
     pub fn history_age(mut self, age: Duration) -> Self {
         self.cluster.history_age = age;
         self
@@ -83,8 +101,13 @@ impl Builder {
         }
     }
 
-    /// Takes the jobs that belong in the store out of `annotated`.
-    pub(super) fn cluster(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Option<Cluster> {
+    /// Takes the jobs that belong in the store out of `annotated`, each with whether it takes the store's transaction.
+    pub(super) fn stored_jobs(
+        &self,
+        annotated: &mut Vec<Annotated>,
+        config: &Config,
+        problems: &mut Vec<String>,
+    ) -> Vec<(Checked, bool)> {
         let store = self.store.clone();
         let stored = if store.is_some() { self.take_stored(annotated, problems) } else { Vec::new() };
         for (job, store) in
@@ -97,24 +120,23 @@ impl Builder {
                     .map(|problem| job_problem(&job.location, &job.name, problem)),
             );
         }
-        let store = store?;
-        if !LEASES.contains(&self.cluster.lease) {
-            problems.push(format!("the lease is {:?}; it must be from 1 s to a day", self.cluster.lease));
+        if let Some(lease) = self.cluster.lease.filter(|lease| !LEASES.contains(lease)) {
+            problems.push(format!("the lease is {lease:?}; it must be from 1 s to a day"));
+        }
+        if !POLL_INTERVALS.contains(&self.cluster.poll_interval) {
+            problems.push(format!(
+                "the poll interval is {:?}; it must be from 10 ms to 8 hours",
+                self.cluster.poll_interval
+            ));
         }
         let name = self.cluster.node_name.as_deref().map(|name| spec::check_name(Key::Name, name));
         problems.extend(name.and_then(Result::err).map(|error| format!("`node_name`: {error}")));
-        let check = |Annotated { job, name, location, .. }| {
-            job.check().map_err(|error| problems.push(job_problem(&location, &name, error))).ok()
+        let check = |Annotated { job, name, location, store_need, .. }| {
+            let checked =
+                job.check().and_then(|job| check_zone(&job.spec, config).map(|()| (job, store_need.is_some())));
+            checked.map_err(|error| problems.push(job_problem(&location, &name, error))).ok()
         };
-        let borrowers = stored.iter().filter(|job| job.store_need.is_some()).map(|job| job.name.clone()).collect();
-        let jobs = stored.into_iter().filter_map(check).collect();
-        Some(Cluster::new(
-            store,
-            self.cluster.clone(),
-            jobs,
-            borrowers,
-            self.declarations.tasks().map(|task| task.name().to_owned()).collect(),
-        ))
+        stored.into_iter().filter_map(check).collect()
     }
 
     fn take_stored(&self, annotated: &mut Vec<Annotated>, problems: &mut Vec<String>) -> Vec<Annotated> {

@@ -1,92 +1,95 @@
-//! What follows a commit: starting and cancelling runs, asking triggers, and telling listeners.
+//! What follows a commit: waking the poller, cancelling runs, asking custom triggers, and telling listeners.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use scheduled_core::Moment;
 use scheduled_core::rules::{Effect, Event, Question};
 
-use super::control::Address;
-use super::job::StoredJob;
-use super::store::{self, Selection, Session};
-use super::time::length;
-use super::upkeep::POLL;
-use super::{Node, Ticket, lock};
+use super::Local;
+use super::db::{Db, write_back};
+use super::in_flight::InFlight;
+use super::record::StoredJob;
+use super::time::moment;
+use super::wakeups::{SIMULATED_COMMITS, Wakeups};
 use crate::executor::{Drops, Reporter};
 use crate::job::{Code, JobId};
-use crate::{FailureKind, JobEvent};
+use crate::mutex::lock;
+use crate::store::{self, Micros, Selection};
+use crate::{FailureKind, JobContext, JobEvent, RunResult};
 
-/// What wakes later than this, the other nodes' polls find in time.
-const URGENT: Duration = POLL.saturating_mul(2);
+pub(super) struct Effects {
+    db: Arc<Db>,
+    local: Local,
+    wakeups: Arc<Wakeups>,
+    in_flight: Arc<InFlight>,
+    /// Whether a job has ended since the janitor last looked.
+    pub(super) has_ended_jobs: AtomicBool,
+}
 
-impl Node {
-    /// A hint costs PostgreSQL a lock that orders all such commits, so it is sent only where a poll would be late.
-    pub(super) async fn hint_if_urgent(&self, session: &mut dyn Session, jobs: &[StoredJob]) -> store::Result<()> {
-        let soon = self.now().saturating_add(length(URGENT));
-        if jobs.iter().any(|job| job.row.progress.wake_at.is_some_and(|at| at < soon)) {
-            return session.notify().await;
-        }
-        self.hint_of_cancellations(session, jobs).await
+impl Effects {
+    pub(super) fn new(db: Arc<Db>, local: Local, wakeups: Arc<Wakeups>, in_flight: Arc<InFlight>) -> Self {
+        Self { db, local, wakeups, in_flight, has_ended_jobs: AtomicBool::new(true) }
     }
 
-    pub(super) async fn hint_of_cancellations(
-        &self,
-        session: &mut dyn Session,
-        jobs: &[StoredJob],
-    ) -> store::Result<()> {
-        if jobs.iter().any(StoredJob::cancels_a_run) { session.notify().await } else { Ok(()) }
-    }
+    /// Follows the commit that wrote these jobs. Starting their runs is left to the poller.
+    pub(super) fn apply(self: &Arc<Self>, jobs: &mut [StoredJob]) {
+        let progress = || jobs.iter().map(|job| &job.row.progress);
+        self.wakeups.note(progress().filter_map(|progress| Some((&progress.queue, progress.wake_at?))));
+        self.wakeups.changed.notify_one();
+        if self.db.simulated.is_some() && !jobs.is_empty() {
+            SIMULATED_COMMITS.send_replace(());
+        }
+        self.has_ended_jobs.fetch_or(progress().any(|progress| progress.ended_at.is_some()), Ordering::Relaxed);
 
-    pub(super) fn carry_out(&self, jobs: Vec<StoredJob>) {
-        self.note_wakes(&jobs);
-        if jobs.iter().any(|job| job.row.progress.ended_at.is_some()) {
-            self.upkeep.job_ended();
-        }
-        let (mut starting, mut cancelled) = (Vec::with_capacity(jobs.len()), HashSet::new());
-        for mut job in jobs {
-            let run = job.starting_run();
-            if job.cancels_a_run() {
-                let is_cancelled = |claim: &&_| job.changed.is_removed || job.memory.is_cancelled(claim);
-                cancelled.extend(job.memory.claims.iter().filter(is_cancelled).map(|claim| (claim.node, claim.token)));
-            }
-            self.tell_of(&mut job);
-            starting.extend(run.map(|run| (run, Box::new(job))));
-        }
-        if !cancelled.is_empty() {
-            self.cancel_runs(|held| cancelled.contains(&(held.claim.node, held.claim.token)));
-        }
-        if !starting.is_empty() {
-            self.start_runs(starting);
-        }
-    }
-
-    fn tell_of(&self, job: &mut StoredJob) {
-        if std::mem::take(&mut job.changed.is_rescheduled) && self.scheduler.0.config.has_listeners {
-            let next_run = job.memory.rules.next_run().map(Moment::timestamp);
-            self.later(job, move |reporter, ticket, code| {
-                reporter.emit(&JobEvent::Scheduled { job: &ticket.name, next_run }, code);
+        let concerns_a_run = |job: &&StoredJob| {
+            job.cancels_a_run() || job.state.claims.iter().any(|claim| job.state.rules.is_superseded(claim.run))
+        };
+        let changed: HashMap<_, _> = jobs.iter().filter(concerns_a_run).map(|job| (job.row.id, job)).collect();
+        if !changed.is_empty() {
+            self.in_flight.cancel(|run| {
+                let job = changed.get(&run.job).filter(|job| job.state.claims.contains(&run.claim));
+                job.is_some_and(|job| !run.follow((!job.changed.is_removed).then_some(&job.state)))
             });
         }
-        for effect in std::mem::take(&mut job.effects) {
+        for job in jobs {
+            self.report(job);
+        }
+    }
+
+    /// A claim passes over locked rows and relies on their holder to note them, even if it has left them as they were.
+    pub(super) fn rows_unlocked(&self) {
+        self.wakeups.mark_stale();
+        if self.db.simulated.is_some() {
+            SIMULATED_COMMITS.send_replace(());
+        }
+    }
+
+    fn report(self: &Arc<Self>, job: &mut StoredJob) {
+        let name = |job: &StoredJob| job.row.name.clone();
+        if std::mem::take(&mut job.changed.is_rescheduled) && self.db.catalog.config.has_listeners {
+            let (name, next_run) = (name(job), job.state.rules.next_run().map(Moment::timestamp));
+            self.notify(job, move |reporter, code| reporter.emit(&JobEvent::Scheduled { job: &name, next_run }, code));
+        }
+        for effect in job.effects.extract_if(.., |effect| !matches!(effect, Effect::Start(_))).collect::<Vec<_>>() {
             match effect {
                 Effect::Skipped(dropped) | Effect::Missed(dropped) => {
                     let is_missed = matches!(effect, Effect::Missed(_));
-                    let total = if is_missed { job.memory.rules.missed() } else { job.memory.rules.skipped() };
+                    let total = if is_missed { job.state.rules.missed() } else { job.state.rules.skipped() };
                     let logged_total = job.changed.logs_drops.then_some(total);
-                    let drops = Drops { job: job.row.name.clone(), is_missed, count: dropped.count, logged_total };
-                    self.later(job, move |reporter, _, code| reporter.report_drops(&drops, code));
+                    let drops = Drops { job: name(job), is_missed, count: dropped.count, logged_total };
+                    self.notify(job, move |reporter, code| reporter.report_drops(&drops, code));
                 }
                 Effect::Lost(_) => {
                     let error = job.row.progress.last_error.clone().unwrap_or_default();
                     self.report_failure(job, FailureKind::Lost, error, false);
                 }
-                Effect::Ask(question) if !job.plan.is_foreign => {
-                    let (node, ticket) = (self.clone(), job.ticket());
-                    let code = self.code_of(job, None, ticket.clone());
-                    // Not behind the notices: the job's next run waits for the answer.
-                    self.scheduler
-                        .with_engine(|engine, _| engine.deferred.push(move |_| node.ask(&question, ticket, &code)));
+                Effect::Ask(question) if !job.stored.lacks_trigger_code => {
+                    let (this, job, code) = (self.clone(), (name(job), job.state.key), code_to_report_with(job));
+                    // Not behind the listeners: the job's next run waits for the answer.
+                    self.local.update(|engine, _| engine.deferred.push(move |_| this.ask(&question, job, &code)));
                 }
                 Effect::Ask(_) | Effect::Start(_) | Effect::Cancel(_) => {}
             }
@@ -95,46 +98,70 @@ impl Node {
 
     /// For a failure that no attempt has reported itself.
     pub(super) fn report_failure(&self, job: &StoredJob, kind: FailureKind, error: String, will_retry: bool) {
-        self.later(job, move |reporter, _, code| {
+        self.notify(job, move |reporter, code| {
             _ = reporter.report_outside_run(JobId::STORED, code, kind, error, will_retry);
         });
     }
 
+    pub(super) fn log_problem(&self, job: &str, problem: &str) {
+        self.local.reporter.warn_limited(job, format_args!("cannot run: {problem}"));
+    }
+
+    /// Tells listeners what became of attempts that returned a success.
+    pub(super) fn announce_ends(&self, ends: Vec<(JobContext, RunResult, Duration)>) {
+        let announce = move |reporter: &Reporter| {
+            for (run, result, took) in ends {
+                reporter.finished(&run, result, took);
+            }
+        };
+        self.local.update(|engine, _| engine.deferred.notify(move |executor| announce(&executor.reporter)));
+    }
+
+    /// Sets the gauges of the last success from the store, so that a scrape right after a restart finds them.
+    pub(super) async fn restore_metrics(&self) -> store::Result<()> {
+        let db = &self.db;
+        let tasks: HashMap<i64, Micros> = db.bounded(db.store.last_successes()).await?.into_iter().collect();
+        let mut rows = db.read(Selection::Ids(&tasks.keys().copied().collect::<Vec<_>>())).await?;
+        rows.extend(db.read(Selection::Names(&db.catalog.declared_names)).await?);
+        let mut jobs: Vec<_> = db
+            .load(rows)
+            .into_iter()
+            .map(|job| (tasks.get(&job.row.id).copied().unwrap_or(job.state.succeeded_at), job))
+            .collect();
+        // Several may share a gauge, and the latest must be set last.
+        jobs.sort_unstable_by_key(|(at, _)| *at);
+        for (at, job) in jobs.iter().filter(|(at, _)| *at > 0) {
+            self.local.reporter.restore_last_success(&code_to_report_with(job), moment(*at).timestamp());
+        }
+        Ok(())
+    }
+
     /// The user's code runs on the executor's threads, never on the store's.
-    fn later(&self, job: &StoredJob, call: impl FnOnce(&Reporter, Arc<Ticket>, &Code) + Send + 'static) {
-        let ticket = job.ticket();
-        let code = self.code_of(job, None, ticket.clone());
-        self.scheduler
-            .with_engine(|engine, _| engine.deferred.notify(move |executor| call(&executor.reporter, ticket, &code)));
+    fn notify(&self, job: &StoredJob, call: impl FnOnce(&Reporter, &Code) + Send + 'static) {
+        let code = code_to_report_with(job);
+        self.local.update(|engine, _| engine.deferred.notify(move |executor| call(&executor.reporter, &code)));
     }
 
     /// An answer that fails to commit is asked for again after a lease.
-    fn ask(&self, question: &Question, ticket: Arc<Ticket>, code: &Code) {
-        let answered = self.scheduler.0.executor.reporter.ask(question, JobId::STORED, code);
-        let argument = (Address::Ticket(ticket), Mutex::new(Some(answered)));
-        drop(self.reply(|node| async move {
-            let stored = node.transact_now(1, argument, |node, session, (address, answered)| {
+    fn ask(self: Arc<Self>, question: &Question, (name, key): (String, u64), code: &Code) {
+        let argument = ([name], key, Mutex::new(Some(self.local.reporter.ask(question, JobId::STORED, code))));
+        drop(self.db.clone().spawn(async move {
+            let stored = self.db.transact(1, argument, |db, session, (name, key, answered)| {
                 Box::pin(async move {
-                    let rows = session.lock(Selection::Names(&[address.name().to_owned()])).await?;
-                    let mut job = node.addressed(address, rows)?;
-                    job.check_format()?;
-                    if let Some((answer, error)) = lock(answered).take() {
-                        error.inspect(|error| job.fail(error));
-                        job.step(Event::Answered(Box::new(answer)), node);
+                    let mut jobs = db.load(session.lock(Selection::Names(name)).await?);
+                    jobs.retain(|job| job.state.key == *key);
+                    if let Some((job, (answer, error))) = jobs.first_mut().zip(lock(answered).take()) {
+                        error.inspect(|error| job.set_failing(error));
+                        job.step(Event::Answered(Box::new(answer)));
                     }
-                    let mut jobs = vec![job];
-                    node.write_back(session, &mut jobs).await?;
-                    Ok(((), jobs))
+                    Ok(write_back(session, &mut jobs).await.map(|()| ((), jobs))?)
                 })
             });
-            stored.await
+            _ = stored.await.map(|((), mut jobs)| self.apply(&mut jobs));
         }));
     }
 }
 
-impl StoredJob {
-    fn cancels_a_run(&self) -> bool {
-        let is_cancelling = || self.effects.iter().any(|effect| matches!(effect, Effect::Cancel(_)));
-        !self.memory.claims.is_empty() && (self.changed.is_removed || is_cancelling())
-    }
+fn code_to_report_with(job: &StoredJob) -> Arc<Code> {
+    Code::labelled(Code::blocking(|_| Ok(())), job.label())
 }

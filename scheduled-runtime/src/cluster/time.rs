@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use scheduled_core::Moment;
 
-use super::store::Micros;
+use crate::store::Micros;
 
 /// The database's clock as a node can know it: never ahead, and behind by at most a round trip.
 #[derive(Clone, Copy, Debug)]

@@ -25,7 +25,8 @@ use tokio::runtime::Handle;
 pub(crate) use deferred::DeferredQueue;
 pub(crate) use ending::{Ending, Report};
 pub(crate) use reporter::{Drops, Observers, Reporter};
-use user_code::{catch, catch_job, guard};
+pub(crate) use user_code::catch;
+use user_code::{catch_job, guard};
 
 use crate::Clock;
 use crate::clock::{Now, Tick};

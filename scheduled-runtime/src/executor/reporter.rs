@@ -66,7 +66,7 @@ impl Reporter {
 
     /// Sets the job's last-success gauge from the store, so that it is there right after a restart.
     #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
-    #[allow(dead_code, clippy::unused_self, reason = "all reporting goes through the reporter")]
+    #[expect(clippy::unused_self, reason = "all reporting goes through the reporter")]
     pub(crate) fn restore_last_success(&self, code: &Code, at: Timestamp) {
         #[cfg(feature = "metrics")]
         guard("the metrics recorder", || super::meters::set_last_success(code, at));

@@ -26,7 +26,7 @@ pub(super) fn is_inside(executor: usize) -> bool {
 
 /// A panic becomes its message.
 #[inline]
-pub(super) fn catch<R>(call: impl FnOnce() -> R) -> Result<R, String> {
+pub(crate) fn catch<R>(call: impl FnOnce() -> R) -> Result<R, String> {
     catch_unwind(AssertUnwindSafe(call)).map_err(describe_panic)
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Label {
     pub(crate) on_error: Option<Arc<Handler>>,
     pub(crate) source: Source,
     pub(crate) task: Option<TaskCall>,
+    /// The first half of a stored job's run ids, which tells it from a later job of the same name.
+    pub(crate) stored_key: Option<std::num::NonZero<u64>>,
     /// Set for one run of a stored job.
     pub(crate) stored: Option<Arc<dyn StoredRun>>,
 }
@@ -94,6 +96,7 @@ static NO_LABEL: Label = Label {
     on_error: None,
     source: Source::Closure,
     task: None,
+    stored_key: None,
     stored: None,
 };
 

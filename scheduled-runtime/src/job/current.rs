@@ -30,7 +30,6 @@ pub(crate) fn is(attempt: &Attempt) -> bool {
 }
 
 /// The stored run whose code the caller is, if it is one's.
-#[allow(dead_code, reason = "for the cluster")]
 pub(crate) fn stored_run() -> Option<Arc<dyn StoredRun>> {
     STORED_RUN.try_with(|run| run.borrow().clone()).ok().flatten()
 }

@@ -42,7 +42,7 @@ pub use record::{RunRecord, RunResult};
 pub(crate) use refusal::{annotated_name, job_is_gone, name_taken, never_fires, never_runs, refused, unknown_job};
 pub(crate) use scheduled_core::rules::Command;
 pub use status::{JobState, JobStatus};
-pub(crate) use stored::{StoredRun, StoredStatus};
+pub(crate) use stored::{StoredJobRef, StoredRun, StoredStatus};
 
 use crate::{Backoff, Calendar, Error, IfExists, Misfire, Overlap, Scope, SpecError, Trigger, trigger};
 

@@ -2,6 +2,23 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::sync::Arc;
+
+/// The stored job that a call is for.
+#[derive(Clone, Debug)]
+pub(crate) struct StoredJobRef {
+    pub(crate) name: Arc<str>,
+    /// A handle has one, so that it does not reach a later job of the same name.
+    pub(crate) key: Option<u64>,
+    /// The run that makes the call, if one does.
+    pub(crate) run: Option<Arc<dyn StoredRun>>,
+}
+
+impl StoredJobRef {
+    pub(crate) fn named(name: &str) -> Self {
+        Self { name: name.into(), key: None, run: None }
+    }
+}
 
 /// The cluster's side of a stored job's run, or of a handle to that job. The cluster downcasts it to its own type.
 pub(crate) trait StoredRun: Any + Debug + Send + Sync {

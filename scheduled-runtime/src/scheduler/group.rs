@@ -60,8 +60,12 @@ impl Group {
     fn command(&self, command: &Command) -> Reply<usize> {
         let local = self.scheduler.with_engine(|engine, now| engine.command_group(self.name.trim(), command, now));
         #[cfg(feature = "store")]
-        if let Some((node, local)) = self.scheduler.node().zip(local.as_ref().ok()) {
-            return node.command_group(self.name.trim().to_owned(), command.clone(), *local);
+        if let Some((node, &local)) = self.scheduler.node().zip(local.as_ref().ok()) {
+            let (touches, name, command) =
+                (crate::cluster::Touches::ChangesAny, self.name.trim().to_owned(), command.clone());
+            return node
+                .client
+                .call(touches, |client| async move { Ok(local + client.command_group(name, command).await?) });
         }
         local.into()
     }

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-#[cfg(feature = "store")]
-use crate::cluster::{Address, Node, Ticket};
 use crate::job::{Command, JobId, Label, StoredRun, Target};
 use crate::{JobStatus, Reply, Schedule, Scheduler, Trigger};
+#[cfg(feature = "store")]
+use crate::{cluster::Node, job::StoredJobRef};
 
 /// Controls one job. Dropping it stops nothing.
 ///
@@ -13,13 +13,22 @@ pub struct JobHandle {
     pub(super) scheduler: Scheduler,
     pub(super) id: JobId,
     pub(super) name: Option<Arc<str>>,
+    /// A stored job's key, or 0.
+    pub(super) key: u64,
     pub(super) stored: Option<Arc<dyn StoredRun>>,
     pub(crate) was_added: bool,
 }
 
 impl JobHandle {
     pub(crate) fn new(scheduler: Scheduler, id: JobId, label: &Label) -> Self {
-        Self { scheduler, id, name: label.name.clone(), stored: label.stored.clone(), was_added: true }
+        Self {
+            scheduler,
+            id,
+            name: label.name.clone(),
+            key: label.stored_key.map_or(0, Into::into),
+            stored: label.stored.clone(),
+            was_added: true,
+        }
     }
 
     /// The name that the [`Scheduler`]'s calls find the job by.
@@ -88,16 +97,16 @@ impl JobHandle {
     /// See [`Scheduler::status`].
     pub fn status(&self) -> Reply<JobStatus> {
         #[cfg(feature = "store")]
-        if let Some((node, ticket)) = self.in_store() {
-            return node.status(Address::Ticket(ticket));
+        if let Some((node, job)) = self.in_store() {
+            return self.scheduler.status_stored(node, job);
         }
         self.scheduler.status_of(Target::Id(self.id))
     }
 
     fn command(&self, command: &Command) -> Reply<()> {
         #[cfg(feature = "store")]
-        if let Some((node, ticket)) = self.in_store() {
-            return node.command(Address::Ticket(ticket), command.clone());
+        if let Some((node, job)) = self.in_store() {
+            return self.scheduler.command_stored(node, job, command.clone());
         }
         self.scheduler.command(Target::Id(self.id), command)
     }
@@ -105,8 +114,8 @@ impl JobHandle {
     /// A command with no reply. It can only be refused because the job is gone, which achieves its aim too.
     pub(crate) fn send(&self, command: &Command) {
         #[cfg(feature = "store")]
-        if let Some((node, ticket)) = self.in_store() {
-            return node.tell(&ticket, command.clone());
+        if let Some((node, job)) = self.in_store() {
+            return node.client.send(job, command.clone());
         }
         drop(self.command(command));
     }
@@ -114,11 +123,16 @@ impl JobHandle {
 
 #[cfg(feature = "store")]
 impl JobHandle {
-    pub(crate) fn stored(scheduler: Scheduler, name: Arc<str>, ticket: Arc<Ticket>) -> Self {
-        Self { scheduler, id: JobId::STORED, name: Some(name), stored: Some(ticket), was_added: true }
+    pub(super) fn stored(scheduler: Scheduler, name: Arc<str>, (key, was_added): (u64, bool)) -> Self {
+        Self { scheduler, id: JobId::STORED, name: Some(name), key, stored: None, was_added }
     }
 
-    fn in_store(&self) -> Option<(Node, Arc<Ticket>)> {
-        self.stored.as_ref().and_then(|stored| Some((self.scheduler.node()?, Ticket::of(stored))))
+    fn in_store(&self) -> Option<(&Node, StoredJobRef)> {
+        let name = self.name.clone().filter(|_| self.id == JobId::STORED || self.key != 0)?;
+        // A row that could not be read has no key yet.
+        Some((
+            self.scheduler.node()?,
+            StoredJobRef { name, key: Some(self.key).filter(|key| *key != 0), run: self.stored.clone() },
+        ))
     }
 }

@@ -7,6 +7,10 @@ mod pool;
 mod reading;
 mod shutdown;
 mod signals;
+#[cfg(feature = "store")]
+mod stored;
+#[cfg(feature = "store")]
+pub mod transactions;
 
 use std::fmt;
 use std::sync::Arc;
@@ -51,12 +55,12 @@ pub struct Scheduler(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) config: Arc<Config>,
     pub(crate) executor: Arc<Executor<Engine>>,
-    pub(crate) declarations: Declarations,
+    pub(crate) declarations: Arc<Declarations>,
     pub(crate) properties: Properties,
     pub(crate) grace: Duration,
     pub(crate) report: watch::Sender<Option<ShutdownReport>>,
     #[cfg(feature = "store")]
-    pub(crate) cluster: Option<crate::cluster::Cluster>,
+    pub(crate) node: Option<Arc<crate::cluster::Node>>,
 }
 
 impl Scheduler {
@@ -118,8 +122,8 @@ impl Scheduler {
     pub fn add(&self, job: Job) -> Reply<JobHandle> {
         let checked = self.check(job);
         #[cfg(feature = "store")]
-        if let Some((job, node)) = checked.as_ref().ok().and_then(|job| Some((job, self.node_for(job)?))) {
-            return node.add(job);
+        if let Some(node) = self.node().filter(|_| checked.iter().any(|job| self.needs_store(job))) {
+            return checked.and_then(|job| self.add_with_store(node, job)).unwrap_or_else(|error| Err(error).into());
         }
         checked.and_then(|job| self.add_in_memory(job)).into()
     }
@@ -128,8 +132,10 @@ impl Scheduler {
     pub fn add_all(&self, jobs: impl IntoIterator<Item = Job>) -> Reply<()> {
         let checked: Result<Vec<Checked>, Error> = jobs.into_iter().map(|job| self.check(job)).collect();
         #[cfg(feature = "store")]
-        if let Some(node) = checked.iter().flatten().find_map(|job| self.node_for(job)) {
-            return node.add_all(checked.unwrap_or_default());
+        if let Some(node) = self.node().filter(|_| checked.iter().flatten().any(|job| self.needs_store(job))) {
+            return checked
+                .and_then(|jobs| self.add_all_with_store(node, jobs))
+                .unwrap_or_else(|error| Err(error).into());
         }
         checked.and_then(|jobs| self.add_all_in_memory(jobs)).into()
     }
@@ -207,13 +213,15 @@ impl Scheduler {
     /// Attempts in progress go on, and `run_now` still works.
     pub fn standby(&self) {
         self.with_engine(|engine, now| engine.set_standby(true, now));
+        #[cfg(feature = "store")]
+        self.node().inspect(|node| node.set_activity(crate::store::Activity::Standby));
     }
 
     /// Ends standby. Jobs that are paused themselves stay paused.
     pub fn activate(&self) {
         self.with_engine(|engine, now| engine.set_standby(false, now));
         #[cfg(feature = "store")]
-        self.node().inspect(crate::cluster::Node::look_again);
+        self.node().inspect(|node| node.set_activity(crate::store::Activity::Active));
     }
 
     /// Whether it is in standby.
@@ -239,8 +247,8 @@ impl Scheduler {
 
     pub(crate) fn command(&self, target: Target<'_>, command: &Command) -> Reply<()> {
         #[cfg(feature = "store")]
-        if let Some((node, address)) = self.address_in_store(target) {
-            return node.command(address, command.clone());
+        if let stored::JobRef::Stored(node, job) = self.locate(target) {
+            return self.command_stored(node, job, command.clone());
         }
         self.command_in_memory(target, command).into()
     }
@@ -251,7 +259,15 @@ impl Scheduler {
 
     #[allow(clippy::needless_pass_by_value, reason = "a query is built in the call")]
     fn command_all(&self, query: JobQuery, command: &Command) -> Reply<usize> {
-        self.command_all_in_memory(&query, command).into()
+        let local = self.command_all_in_memory(&query, command);
+        #[cfg(feature = "store")]
+        if let Some((node, &local)) = self.node().zip(local.as_ref().ok()) {
+            let (touches, command) = (crate::cluster::Touches::ChangesAnySlowly, command.clone());
+            return node
+                .client
+                .call(touches, |client| async move { Ok(local + client.command_all(query, command).await?) });
+        }
+        local.into()
     }
 
     /// It works in slices, so that jobs keep starting meanwhile.
@@ -265,8 +281,8 @@ impl Scheduler {
 
     fn status_of(&self, target: Target<'_>) -> Reply<JobStatus> {
         #[cfg(feature = "store")]
-        if let Some((node, address)) = self.address_in_store(target) {
-            return node.status(address);
+        if let stored::JobRef::Stored(node, job) = self.locate(target) {
+            return self.status_stored(node, job);
         }
         self.status_in_memory(target).into()
     }
@@ -278,7 +294,7 @@ impl Scheduler {
     #[cfg_attr(not(feature = "store"), expect(clippy::unused_self))]
     pub(crate) fn has_store(&self) -> bool {
         #[cfg(feature = "store")]
-        if self.0.cluster.is_some() {
+        if self.0.node.is_some() {
             return true;
         }
         false
@@ -328,7 +344,7 @@ impl Scheduler {
             job.iter().try_for_each(|job| engine.admits(job, now))?;
             Ok::<_, Error>(engine.add(job.take().expect("the job is added once"), now))
         })?;
-        Ok(JobHandle { scheduler: self.clone(), id, name, stored: None, was_added })
+        Ok(JobHandle { scheduler: self.clone(), id, name, key: 0, stored: None, was_added })
     }
 
     pub(crate) fn add_all_in_memory(&self, mut jobs: Vec<Checked>) -> Result<(), Error> {

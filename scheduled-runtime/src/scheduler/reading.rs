@@ -17,7 +17,7 @@ impl Scheduler {
         }
         #[cfg(feature = "store")]
         if let Some(node) = self.node() {
-            return node.jobs(query, found);
+            return self.list_with_store(node, query, found);
         }
         let total = found.len();
         let status = |job: &Summary| self.status_in_memory(Target::Id(job.id)).ok();
@@ -52,7 +52,10 @@ impl Scheduler {
         }
         #[cfg(feature = "store")]
         if let Some(node) = self.node() {
-            return node.forecast(forecast.finish());
+            let forecast = forecast.finish();
+            return node
+                .client
+                .call(crate::cluster::Touches::Nothing, |client| async move { client.forecast(forecast).await });
         }
         Ok(forecast.finish()).into()
     }

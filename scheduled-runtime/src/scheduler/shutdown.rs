@@ -24,6 +24,8 @@ impl Scheduler {
     /// Like [`shutdown`](Self::shutdown), with this grace period. It can shorten that of an earlier call.
     #[expect(clippy::must_use_candidate, reason = "shutdown goes on without being awaited")]
     pub fn shutdown_within(&self, grace: Duration) -> Shutdown {
+        #[cfg(feature = "store")]
+        self.node().inspect(|node| node.set_activity(crate::store::Activity::Stopping));
         self.with_engine(|engine, now| engine.shut_down(grace, now));
         Shutdown(if self.0.executor.is_called_from_inside() {
             Box::pin(async { ShutdownReport::default() })
@@ -76,7 +78,8 @@ impl Scheduler {
     pub(crate) fn publish(&self, report: ShutdownReport) {
         #[cfg(feature = "store")]
         if let Some(node) = self.node() {
-            return node.leave(move |scheduler| scheduler.publish_now(report));
+            let this = self.clone();
+            return node.leave(move || this.publish_now(report));
         }
         self.publish_now(report);
     }

@@ -144,7 +144,7 @@ async fn play(seed: u64) -> usize {
             }
             4 if now.subsec_nanosecond() != 0 => {
                 ledger.requests.insert(now);
-                ledger.requested_retries.insert(name.to_string());
+                ledger.requested_retries.insert(name.clone());
                 scheduler.run_now(name)
             }
             5 => scheduler.cancel_runs(name),

@@ -19,13 +19,16 @@ struct Update<'a> {
 }
 
 impl Update<'_> {
-    const COLUMNS: [(&'static str, crate::statement::Column<Self>); 13] = [
+    const COLUMNS: [(&'static str, crate::statement::Column<Self>); 16] = [
         ("id", Int(|row| Some(row.version.id))),
         ("revision", Int(|row| Some(row.version.revision))),
         ("old_wake_at", Int(|row| row.version.wake_at)),
         ("state", Text(|row| row.progress.state.as_deref())),
         ("wake_at", Int(|row| row.progress.wake_at)),
-        ("wake_pool", Text(|row| Some(&row.progress.wake_pool))),
+        ("wake_pool", Text(|row| Some(&row.progress.queue.pool))),
+        ("wake_queue", Text(|row| Some(&row.progress.queue.name))),
+        ("format", Int(|row| Some(row.progress.format))),
+        ("remembered_until", Int(|row| Some(row.progress.remembered_until))),
         ("next_run_at", Int(|row| row.progress.next_run_at)),
         ("ended_at", Int(|row| row.progress.ended_at)),
         ("status", Text(|row| Some(&row.progress.status))),
@@ -37,18 +40,21 @@ impl Update<'_> {
     const SET: &'static str = "j.revision = j.revision + 1, j.state = b.state, j.wake_at = b.wake_at, \
         j.wake_pool = b.wake_pool, j.next_run_at = b.next_run_at, j.ended_at = b.ended_at, j.status = b.status, \
         j.failing = (b.failing <> 0), j.last_error = b.last_error, j.problem = b.problem, \
-        j.kept = coalesce(b.kept, j.kept)";
+        j.kept = coalesce(b.kept, j.kept), j.wake_queue = b.wake_queue, j.format = b.format, \
+        j.remembered_until = b.remembered_until";
 }
 
 struct Redefinition<'a> {
     id: i64,
+    name: &'a str,
     definition: &'a Definition,
     payload: Option<&'a str>,
 }
 
 impl Redefinition<'_> {
-    const COLUMNS: [(&'static str, crate::statement::Column<Self>); 11] = [
+    const COLUMNS: [(&'static str, crate::statement::Column<Self>); 12] = [
         ("id", Int(|row| Some(row.id))),
+        ("name", Text(|row| Some(row.name))),
         ("task", Text(|row| row.definition.task.as_deref())),
         ("schedule", Text(|row| Some(&row.definition.schedule))),
         ("schedule_override", Text(|row| row.definition.schedule_override.as_deref())),
@@ -62,7 +68,7 @@ impl Redefinition<'_> {
     ];
     const SET: &'static str = "j.task = b.task, j.schedule = b.schedule, j.schedule_override = b.schedule_override, \
         j.options = b.options, j.zone = b.zone, j.job_group = b.job_group, j.paused = (b.paused <> 0), \
-        j.pool = b.pool, j.folded_name = b.folded_name, j.payload = coalesce(b.payload, j.payload)";
+        j.pool = b.pool, j.folded_name = b.folded_name, j.payload = coalesce(b.payload, j.payload), j.name = b.name";
 }
 
 const VERSION: &Columns<Version> = &[
@@ -84,7 +90,12 @@ pub(crate) async fn write(tables: &Tables, connection: &mut dyn Connection, chan
             _ if written_if_partial.as_ref().is_some_and(|written| !written.contains(id)) => {}
             Write::Update { definition, payload, runs, .. } => {
                 let payload = payload.as_deref();
-                redefined.extend(definition.as_deref().map(|definition| Redefinition { id: *id, definition, payload }));
+                redefined.extend(definition.as_deref().map(|(name, definition)| Redefinition {
+                    id: *id,
+                    name,
+                    definition,
+                    payload,
+                }));
                 recorded.extend(runs.iter().map(|run| (*id, run)));
             }
             Write::Delete { has_history } => deleted.extend(has_history.then_some(*id)),

@@ -1,18 +1,22 @@
 //! Finding, locking and inserting jobs.
 
-use std::ops::Range;
+use scheduled_runtime::store::{Definition, JobRow, Progress, Queue, Result, Selection};
 
-use scheduled_runtime::store::{Definition, FORMAT, Handlers, JobRow, Micros, Progress, Result, Selection};
-
-use super::RowReader;
+use super::{RowReader, listing, queues};
 use crate::driver::{Connection, Row};
 use crate::statement::Column::{Int, Text};
-use crate::statement::{Columns, Statement, Tables, batches};
+use crate::statement::{Columns, Database, Statement, Tables, batches};
 
-/// The columns that [`decode`] reads. A query adds `payload` and `kept`, or two NULLs in their place.
-pub(crate) const COLUMNS: &str = "id, revision, format, name, task, schedule, schedule_override, options, zone, \
-    job_group, pool, folded_name, paused, state, wake_at, wake_pool, next_run_at, ended_at, status, failing, \
-    last_error, problem";
+/// A claim reads a payload and a kept value at once if together they are no larger than this.
+const SMALL_BYTES: usize = 1024;
+
+/// The columns of schema 1 that [`decode`] reads.
+pub(crate) const COLUMNS: &str = "id, revision, name, task, schedule, schedule_override, options, zone, job_group, \
+    pool, folded_name, paused, format, state, wake_at, next_run_at, ended_at, status, failing, last_error, problem, \
+    wake_pool";
+/// What [`decode`] reads after those, in a query without payloads and in one with them.
+const NO_PAYLOAD: &str = ", wake_queue, remembered_until, NULL, NULL, NULL";
+const WITH_PAYLOAD: &str = ", wake_queue, remembered_until, payload, kept, NULL";
 
 const INSERT_COLUMNS: &Columns<JobRow> = &[
     ("name", Text(|job| Some(&job.name))),
@@ -27,7 +31,10 @@ const INSERT_COLUMNS: &Columns<JobRow> = &[
     ("paused", Int(|job| Some(job.definition.paused.into()))),
     ("state", Text(|job| job.progress.state.as_deref())),
     ("wake_at", Int(|job| job.progress.wake_at)),
-    ("wake_pool", Text(|job| Some(&job.progress.wake_pool))),
+    ("wake_pool", Text(|job| Some(&job.progress.queue.pool))),
+    ("wake_queue", Text(|job| Some(&job.progress.queue.name))),
+    ("format", Int(|job| Some(job.progress.format))),
+    ("remembered_until", Int(|job| Some(job.progress.remembered_until))),
     ("next_run_at", Int(|job| job.progress.next_run_at)),
     ("ended_at", Int(|job| job.progress.ended_at)),
     ("payload", Text(|job| job.payload.as_deref())),
@@ -38,7 +45,6 @@ fn decode(row: &dyn Row) -> Result<JobRow> {
     Ok(JobRow {
         id: row.int()?,
         revision: row.int()?,
-        format: row.int()?,
         name: row.text()?,
         definition: Definition {
             task: row.optional_text()?,
@@ -52,18 +58,21 @@ fn decode(row: &dyn Row) -> Result<JobRow> {
             paused: row.int()? != 0,
         },
         progress: Progress {
+            format: row.int()?,
             state: row.optional_text()?,
             wake_at: row.optional_int()?,
-            wake_pool: row.text()?,
             next_run_at: row.optional_int()?,
             ended_at: row.optional_int()?,
             status: row.text()?,
             failing: row.int()? != 0,
             last_error: row.optional_text()?,
             problem: row.optional_text()?,
+            queue: Queue { pool: row.text()?, name: row.text()? },
+            remembered_until: row.int()?,
         },
         payload: row.optional_text()?,
         kept: row.optional_text()?,
+        bytes_left_out: row.int()?.try_into()?,
     })
 }
 
@@ -72,7 +81,8 @@ pub(crate) async fn read(
     connection: &mut dyn Connection,
     selection: Selection<'_>,
 ) -> Result<Vec<JobRow>> {
-    connection.fetch_all(select(tables, selection, matches!(selection, Selection::Names(_))), decode).await
+    let values = if matches!(selection, Selection::Names(_)) { WITH_PAYLOAD } else { NO_PAYLOAD };
+    select(tables, connection, selection, values, "").await
 }
 
 pub(crate) async fn lock(
@@ -80,15 +90,9 @@ pub(crate) async fn lock(
     connection: &mut dyn Connection,
     selection: Selection<'_>,
 ) -> Result<Vec<JobRow>> {
-    let statement = match selection {
-        Selection::Due { .. } => select(tables, selection, true).sql(for_update(tables, " FOR UPDATE SKIP LOCKED")),
-        Selection::Unlocked(_) => select(tables, selection, false).sql(for_update(tables, " FOR UPDATE SKIP LOCKED")),
-        Selection::Ids(_) => {
-            select(tables, selection, false).sql(" ORDER BY id").sql(for_update(tables, " FOR UPDATE"))
-        }
-        _ => select(tables, selection, false).sql(for_update(tables, " FOR UPDATE")),
-    };
-    connection.fetch_all(statement, decode).await
+    let waits = !matches!(selection, Selection::Due(_) | Selection::Unlocked(_));
+    let clause = for_update(tables, if waits { " FOR UPDATE" } else { " FOR UPDATE SKIP LOCKED" });
+    select(tables, connection, selection, NO_PAYLOAD, clause).await
 }
 
 /// The locking clause, or nothing on SQLite, where a transaction locks the whole database.
@@ -96,27 +100,55 @@ pub(super) fn for_update(tables: &Tables, clause: &'static str) -> &'static str 
     tables.dialect("", clause, clause)
 }
 
-fn select<'a>(tables: &'a Tables, selection: Selection<'a>, with_payload: bool) -> Statement<'a> {
-    let values = if with_payload { ", payload, kept" } else { ", NULL, NULL" };
-    let select = tables.statement("SELECT ").sql(COLUMNS).sql(values).sql(" FROM {prefix}jobs");
-    match selection {
-        Selection::Ids(ids) | Selection::Unlocked(ids) => by_id(tables, select).in_ints(ids.iter().copied()),
-        Selection::Names(names) => select.sql(" WHERE name").in_texts(names),
-        Selection::Group(group) => select.sql(" WHERE job_group = ").text(group),
-        Selection::Running => select.sql(" WHERE status = 'running'"),
-        Selection::Due { pool, handlers, from, by, limit } => {
-            let due = runnable(in_pool(tables, select, pool).sql(" AND "), handlers).sql(" AND wake_at <= ").int(by);
-            due.sql(" AND wake_at >= ").int(from).sql(" ORDER BY wake_at LIMIT ").count(limit)
+async fn select(
+    tables: &Tables,
+    connection: &mut dyn Connection,
+    selection: Selection<'_>,
+    values: &str,
+    locking: &str,
+) -> Result<Vec<JobRow>> {
+    let from = |values| tables.statement("SELECT ").sql(COLUMNS).sql(values).sql(" FROM {prefix}jobs");
+    let select = match selection {
+        Selection::Due(due) => {
+            let size = "coalesce(octet_length(payload), 0) + coalesce(octet_length(kept), 0)";
+            let columns = format!(
+                "{COLUMNS}, wake_queue, remembered_until, CASE WHEN {size} <= {SMALL_BYTES} THEN payload END AS payload, \
+                 CASE WHEN {size} <= {SMALL_BYTES} THEN kept END AS kept, \
+                 CASE WHEN {size} > {SMALL_BYTES} THEN {big}{size} END AS size",
+                big = tables.dialect("", "CAST(0 AS BIGINT) + ", ""),
+            );
+            return queues::select_due(tables, connection, due, &columns, locking, decode).await;
         }
-        Selection::Orphaned { pool, handlers, by, limit } => {
-            let orphans = runnable(in_pool(tables, select, pool).sql(" AND ("), handlers).sql(") IS NOT TRUE");
-            orphans.sql(" AND wake_at <= ").int(by).sql(" ORDER BY wake_at LIMIT ").count(limit)
+        // In one order, so that two transactions that wait for them cannot deadlock.
+        Selection::Ids(ids) => by_id(tables, from(values)).in_ints(ids.iter().copied()).sql(" ORDER BY id"),
+        Selection::Unlocked(ids) => by_id(tables, from(values)).in_ints(ids.iter().copied()),
+        Selection::Payloads(ids) => by_id(tables, from(WITH_PAYLOAD)).in_ints(ids.iter().copied()),
+        Selection::Names(names) => from(values).sql(" WHERE name").in_texts(names),
+        Selection::Group(group) => from(values).sql(" WHERE job_group = ").text(group),
+        Selection::Running => from(values).sql(" WHERE status = 'running'"),
+        Selection::UnmarkedFailures(limit) => {
+            ended(tables, from(values), "finished").sql(" AND format = 1 AND failing LIMIT ").count(limit)
+        }
+        Selection::Matching { listing, after } => {
+            // By the primary key, so that all the pages together cost one pass over the table.
+            let later = by_id(tables, from(values)).sql(" > ").int(after);
+            let matching = listing::filtered(tables, later, listing, tables.dialect("+", "", ""));
+            matching.sql(" ORDER BY id LIMIT ").count(listing.limit)
         }
         Selection::Active { after, limit } => {
-            let active = select.sql(" WHERE (wake_at IS NOT NULL OR status = 'running') AND id > ").int(after);
+            let active = from(values).sql(" WHERE (wake_at IS NOT NULL OR status = 'running') AND id > ").int(after);
             active.sql(" ORDER BY id LIMIT ").count(limit)
         }
-    }
+    };
+    connection.fetch_all(select.sql(locking), decode).await
+}
+
+/// Appends `WHERE` for the task jobs that have ended with this status and are not remembered, through their index.
+pub(super) fn ended<'a>(tables: &Tables, from: Statement<'a>, status: &str) -> Statement<'a> {
+    let from = from.sql(tables.dialect(" INDEXED BY {prefix}jobs_ended", "", " FORCE INDEX ({prefix}jobs_ended)"));
+    from.sql(&format!(
+        " WHERE status = '{status}' AND remembered_until = 0 AND ended_at IS NOT NULL AND task IS NOT NULL"
+    ))
 }
 
 /// Appends `WHERE id`. Without the index hint, MySQL scans a small table and waits for every locked row in it.
@@ -124,29 +156,37 @@ pub(super) fn by_id<'a>(tables: &Tables, from: Statement<'a>) -> Statement<'a> {
     from.sql(tables.dialect("", "", " FORCE INDEX (PRIMARY)")).sql(" WHERE id")
 }
 
-fn in_pool<'a>(tables: &Tables, from: Statement<'a>, pool: &'a str) -> Statement<'a> {
-    let from = from.sql(tables.dialect(" INDEXED BY {prefix}jobs_due", "", " FORCE INDEX ({prefix}jobs_due)"));
-    from.sql(" WHERE wake_pool = ").text(pool)
-}
-
-pub(crate) async fn next_wakes(
+/// Inserts one job in one statement, and says whether its name was free.
+pub(crate) async fn insert_one(
     tables: &Tables,
     connection: &mut dyn Connection,
-    pools: &[String],
-    handlers: &Handlers,
-    span: Range<Micros>,
-) -> Result<Vec<Option<Micros>>> {
-    let statement = pools.iter().fold(tables.statement("SELECT 0"), |statement, pool| {
-        let waiting = in_pool(tables, statement.sql(", (SELECT wake_at FROM {prefix}jobs"), pool);
-        runnable(waiting.sql(" AND "), handlers)
-            .sql(" AND wake_at >= ")
-            .int(span.start)
-            .sql(" AND wake_at < ")
-            .int(span.end)
-            .sql(" ORDER BY wake_at LIMIT 1)")
-    });
-    let rows = connection.fetch_all(statement, |row| (1..=pools.len()).map(|column| row.int(column)).collect()).await?;
-    Ok(rows.into_iter().next().unwrap_or_default())
+    job: &JobRow,
+    notify: bool,
+) -> Result<bool> {
+    let insert = |before| insert_into(tables.statement(before), std::slice::from_ref(job));
+    let unless_taken = " WHERE TRUE ON CONFLICT (name) DO NOTHING RETURNING id";
+    let statement = match tables.database {
+        Database::Postgres if notify => {
+            insert("WITH added AS (").sql(unless_taken).sql(") SELECT id, pg_notify('{prefix}jobs', '') FROM added")
+        }
+        Database::Postgres | Database::Sqlite => insert("").sql(unless_taken),
+        Database::MySql => {
+            let is_taken = |error: &sqlx::Error| {
+                error.as_database_error().is_some_and(sqlx::error::DatabaseError::is_unique_violation)
+            };
+            return match connection.execute(insert("")).await {
+                Err(error) if error.downcast_ref().is_some_and(is_taken) => Ok(false),
+                inserted => inserted.map(|()| true),
+            };
+        }
+    };
+    Ok(!connection.fetch_ints(statement).await?.is_empty())
+}
+
+fn insert_into<'a>(statement: Statement<'a>, jobs: &'a [JobRow]) -> Statement<'a> {
+    let names = INSERT_COLUMNS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let values = names.replace("paused", "paused <> 0");
+    statement.sql(&format!("INSERT INTO {{prefix}}jobs ({names}) SELECT {values} FROM ")).batch(jobs, INSERT_COLUMNS)
 }
 
 /// Inserts the jobs whose names are free. Locks and returns the existing rows that have the other names.
@@ -154,23 +194,14 @@ pub(crate) async fn next_wakes(
 /// It inserts before it reads, because on MySQL a locking read of a missing name would block other inserts. A conflict
 /// raises the existing row's revision, so the rows with a revision above 1 are the ones that existed.
 pub(crate) async fn insert(tables: &Tables, connection: &mut dyn Connection, jobs: &[JobRow]) -> Result<Vec<JobRow>> {
-    let names = INSERT_COLUMNS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-    let insert =
-        format!("INSERT INTO {{prefix}}jobs ({names}) SELECT {} FROM ", names.replace("paused", "paused <> 0"));
     let upsert = " WHERE TRUE ON CONFLICT (name) DO UPDATE SET revision = {prefix}jobs.revision + 1";
     let on_conflict = tables.dialect(upsert, upsert, " ON DUPLICATE KEY UPDATE revision = revision + 1");
     let mut taken = Vec::new();
     for batch in batches(jobs, INSERT_COLUMNS) {
-        connection.execute(tables.statement(&insert).batch(batch, INSERT_COLUMNS).sql(on_conflict)).await?;
-        let select = tables.statement("SELECT ").sql(COLUMNS).sql(", NULL, NULL FROM {prefix}jobs WHERE name");
+        connection.execute(insert_into(tables.statement(""), batch).sql(on_conflict)).await?;
+        let select = tables.statement("SELECT ").sql(COLUMNS).sql(NO_PAYLOAD).sql(" FROM {prefix}jobs WHERE name");
         let existing = select.in_texts(batch.iter().map(|job| &job.name)).sql(" AND revision > 1");
         taken.extend(connection.fetch_all(existing, decode).await?);
     }
     Ok(taken)
-}
-
-/// Appends the condition that a node of this version, with these handlers, can run the job.
-fn runnable<'a>(statement: Statement<'a>, handlers: &'a Handlers) -> Statement<'a> {
-    let tasks = statement.sql("format <= ").int(FORMAT).sql(" AND CASE WHEN task IS NOT NULL THEN task");
-    tasks.in_texts(&handlers.tasks).sql(" ELSE name").in_texts(&handlers.jobs).sql(" END")
 }

@@ -38,21 +38,42 @@ pub(crate) async fn page(
 }
 
 fn matching<'a>(tables: &'a Tables, columns: &str, listing: &'a Listing) -> Statement<'a> {
-    let mut select = tables.statement("SELECT ").sql(columns).sql(" FROM {prefix}jobs WHERE TRUE");
+    filtered(tables, tables.statement("SELECT ").sql(columns).sql(" FROM {prefix}jobs WHERE TRUE"), listing, "")
+}
+
+/// Appends the listing's conditions. With `+` as `hint`, SQLite uses no index for them.
+pub(super) fn filtered<'a>(
+    tables: &Tables,
+    mut select: Statement<'a>,
+    listing: &'a Listing,
+    hint: &str,
+) -> Statement<'a> {
+    let position = tables.dialect(" AND instr(", " AND strpos(", " AND instr(");
     // A cached statement would keep one plan, and the best plan depends on the filter's values.
     select.is_cached = false;
     if let Some(search) = &listing.search {
-        let position = tables.dialect(" AND instr(", " AND strpos(", " AND instr(");
         select = select.sql(position).sql("coalesce(folded_name, name), ").text(search).sql(") > 0");
     }
+    if let Some(text) = &listing.error {
+        // MySQL would otherwise compare without regard to letter case or accents.
+        let error = tables.dialect("last_error, ", "last_error, ", "CAST(last_error AS BINARY), ");
+        select = select.sql(position).sql(error).text(text).sql(") > 0");
+    }
+    if let Some(task) = &listing.task {
+        select = select.sql(" AND task = ").text(task);
+    }
     if let Some(group) = &listing.group {
-        select = select.sql(" AND job_group = ").text(group);
+        select = select.sql(" AND ").sql(hint).sql("job_group = ").text(group);
     }
     if let Some((pool, default)) = &listing.pool {
         select = select.sql(" AND coalesce(pool, ").text(default).sql(") = ").text(pool);
     }
     if let Some(status) = listing.status {
-        select = select.sql(" AND status = ").text(status);
+        select = select.sql(" AND ").sql(hint).sql("status = ").text(status);
+        if status == "failed" {
+            // It changes nothing but that the index of ended jobs can be used.
+            select = select.sql(" AND ").sql(hint).sql("ended_at IS NOT NULL");
+        }
     }
     match listing.failing {
         Some(true) => select.sql(" AND failing"),

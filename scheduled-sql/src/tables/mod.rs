@@ -5,6 +5,8 @@ pub(crate) mod forecast;
 pub(crate) mod jobs;
 pub(crate) mod listing;
 pub(crate) mod nodes;
+pub(crate) mod pruning;
+pub(crate) mod queues;
 pub(crate) mod runs;
 
 use scheduled_runtime::store::Result;

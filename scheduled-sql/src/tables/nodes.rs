@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use scheduled_runtime::store::{Heartbeat, Liveness, Micros, NodeRow, Result};
+use scheduled_runtime::store::{Activity, Heartbeat, Liveness, Micros, NodeRow, Result};
 
 use super::RowReader;
 use crate::driver::{Connection, Row};
@@ -40,27 +40,47 @@ pub(crate) async fn insert(
     Ok(connection.fetch_ints(id).await?.pop().ok_or("the database gave the node no id")?)
 }
 
-pub(crate) async fn renew_lease(tables: &Tables, connection: &mut dyn Connection, node: i64) -> Result<()> {
+pub(crate) async fn renew_lease(
+    tables: &Tables,
+    connection: &mut dyn Connection,
+    node: i64,
+    activity: Activity,
+) -> Result<()> {
     let update = tables.statement("UPDATE {prefix}nodes SET heartbeat_at = ").sql(now(tables));
-    connection.execute(update.sql(" WHERE id = ").int(node)).await
+    connection.execute(update.sql(", activity = ").int(activity as i64).sql(" WHERE id = ").int(node)).await
+}
+
+pub(crate) async fn mark_silent(tables: &Tables, connection: &mut dyn Connection, node: i64) -> Result<()> {
+    let update = tables.statement("UPDATE {prefix}nodes SET silent_since = ").sql(now(tables));
+    connection.execute(update.sql(" WHERE silent_since <= heartbeat_at AND id = ").int(node)).await
+}
+
+pub(crate) async fn last_seen(tables: &Tables, connection: &mut dyn Connection, now: Option<Micros>) -> Result<Micros> {
+    let seen = connection.fetch_ints(tables.statement("SELECT seen_at FROM {prefix}clock WHERE id = 1")).await?;
+    if let Some(now) = now {
+        connection
+            .execute(tables.statement("UPDATE {prefix}clock SET seen_at = ").int(now).sql(" WHERE id = 1"))
+            .await?;
+    }
+    Ok(seen.first().copied().unwrap_or_default())
 }
 
 /// The database's time and every node's lease, in one query.
 pub(crate) async fn heartbeats(tables: &Tables, connection: &mut dyn Connection) -> Result<Heartbeat> {
     let select = format!(
-        "SELECT id, started_at, heartbeat_at, lease, NULL, NULL, {} \
+        "SELECT id, started_at, heartbeat_at, lease, NULL, NULL, activity, silent_since, {} \
          FROM (SELECT 1 AS one) AS clock LEFT JOIN {{prefix}}nodes ON TRUE",
         now(tables)
     );
     let rows = connection
-        .fetch_all(tables.statement(&select), |row| Ok((row.int(0)?.and(Some(decode(row)?)), row.int(6)?)))
+        .fetch_all(tables.statement(&select), |row| Ok((row.int(0)?.and(Some(decode(row)?)), row.int(8)?)))
         .await?;
     let now = rows.first().and_then(|(_, now)| *now).ok_or("the database did not tell the time")?;
     Ok(Heartbeat { now, nodes: rows.into_iter().filter_map(|(node, _)| node).collect() })
 }
 
 pub(crate) async fn list(tables: &Tables, connection: &mut dyn Connection) -> Result<Vec<NodeRow>> {
-    let select = "SELECT id, started_at, heartbeat_at, lease, name, abilities FROM {prefix}nodes ORDER BY id";
+    let select = "SELECT id, started_at, heartbeat_at, lease, name, abilities, activity, silent_since FROM {prefix}nodes ORDER BY id";
     connection.fetch_all(tables.statement(select), decode).await
 }
 
@@ -104,5 +124,11 @@ fn decode(row: &dyn Row) -> Result<NodeRow> {
         liveness: Liveness::Lease(row.int()?),
         name: row.text()?,
         abilities: row.text()?,
+        activity: activity(row.int()?),
+        silent_since: row.int()?,
     })
+}
+
+pub(crate) fn activity(number: i64) -> Activity {
+    [Activity::Standby, Activity::Stopping].into_iter().find(|known| *known as i64 == number).unwrap_or_default()
 }

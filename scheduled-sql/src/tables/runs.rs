@@ -1,8 +1,7 @@
-//! The history of runs, and pruning.
+//! The history of runs.
 
-use scheduled_runtime::store::{FORMAT, Micros, Result, Retention, RunRow};
+use scheduled_runtime::store::{Result, RunRow};
 
-use super::jobs::{by_id, for_update};
 use super::{RowReader, delete_where};
 use crate::driver::Connection;
 use crate::statement::Column::{self, Int, Text};
@@ -10,8 +9,6 @@ use crate::statement::{Tables, batches};
 
 const COLUMNS: &str =
     "job_id, slot, position, run, attempt, scheduled_at, started_at, finished_at, outcome, node, error";
-/// How many jobs one round of pruning deals with.
-const PRUNE_BATCH: usize = 2000;
 
 pub(super) async fn insert(tables: &Tables, connection: &mut dyn Connection, runs: &[(i64, &RunRow)]) -> Result<()> {
     let columns: [(_, Column<(i64, &RunRow)>); _] = [
@@ -70,43 +67,11 @@ pub(crate) async fn history(
         .await
 }
 
-/// The ids of jobs that have something to prune, and the cut-off time. It may scan the table, so it takes no locks.
-pub(crate) async fn prunable(
-    tables: &Tables,
-    connection: &mut dyn Connection,
-    retention: Retention,
-) -> Result<(Vec<i64>, Micros)> {
-    let (select, before) = match retention {
-        Retention::Runs(before) => (tables.statement("SELECT job_id FROM {prefix}runs WHERE finished_at < "), before),
-        Retention::EndedJobs { before, keep } => {
-            let tasks = "FROM {prefix}jobs WHERE task IS NOT NULL AND ";
-            let latest = tables.statement("SELECT ended_at ").sql(tasks).sql("ended_at IS NOT NULL");
-            let first_extra =
-                connection.fetch_ints(latest.sql(" ORDER BY ended_at DESC LIMIT 1 OFFSET ").count(keep)).await?;
-            let before = first_extra.first().map_or(before, |extra| before.max(extra.saturating_add(1)));
-            (tables.statement("SELECT id ").sql(tasks).sql("format <= ").int(FORMAT).sql(" AND ended_at < "), before)
-        }
-    };
-    Ok((connection.fetch_ints(select.int(before).sql(" LIMIT ").count(PRUNE_BATCH)).await?, before))
-}
-
-/// Deletes what [`prunable`] found, and says whether more may be left.
-pub(crate) async fn prune(
-    tables: &Tables,
-    connection: &mut dyn Connection,
-    retention: Retention,
-    (jobs, before): (Vec<i64>, Micros),
-) -> Result<bool> {
-    let is_full = jobs.len() == PRUNE_BATCH;
-    if let Retention::Runs(_) = retention {
-        let statement = tables.statement("DELETE FROM {prefix}runs WHERE job_id").in_ints(jobs);
-        connection.execute(statement.sql(" AND finished_at < ").int(before)).await?;
-        return Ok(is_full);
-    }
-    let select = by_id(tables, tables.statement("SELECT id FROM {prefix}jobs")).in_ints(jobs);
-    let still_ended = select.sql(" AND ended_at < ").int(before).sql(for_update(tables, " FOR UPDATE SKIP LOCKED"));
-    let jobs = connection.fetch_ints(still_ended).await?;
-    delete_where(tables, connection, "jobs", "id", &jobs).await?;
-    delete(tables, connection, &jobs).await?;
-    Ok(is_full && !jobs.is_empty())
+pub(crate) async fn last_successes(tables: &Tables, connection: &mut dyn Connection) -> Result<Vec<(i64, i64)>> {
+    let select = "SELECT max(j.id), max(r.finished_at) \
+        FROM (SELECT job_id, finished_at, outcome FROM {prefix}runs ORDER BY job_id DESC LIMIT 20000) AS r \
+        JOIN {prefix}jobs AS j ON j.id = r.job_id \
+        WHERE r.outcome = 'succeeded' AND j.task IS NOT NULL GROUP BY j.task, j.job_group LIMIT 1000";
+    let read = |row: &dyn crate::driver::Row| Ok((row.int(0)?.unwrap_or_default(), row.int(1)?.unwrap_or_default()));
+    connection.fetch_all(tables.statement(select), read).await
 }

@@ -111,7 +111,7 @@ async fn a_lease_gets_the_last_connection(site: &Site) {
     let store = db.open().await.unwrap();
     let _others = occupy(&db, 2).await;
     let node = store.join("last", 1_000_000, "{}").await.unwrap();
-    assert_eq!(store.renew(node).await.unwrap().nodes.len(), 1);
+    assert_eq!(store.renew(node, scheduled_runtime::store::Activity::Active).await.unwrap().nodes.len(), 1);
     assert_names_the_limit(&store.nodes().await.unwrap_err().to_string());
 }
 

@@ -19,7 +19,7 @@ on_each_database!(crate::world::simulate:
     an_operators_change_outlives_a_deploy,
     a_node_that_turns_a_job_off_leaves_it_alone,
     a_job_whose_code_is_gone_is_orphaned,
-    overdue_orphans_are_set_aside_until_their_code_is_back,
+    overdue_orphans_wait_in_queues_of_their_own_until_their_code_is_back,
     a_deleted_row_comes_back,
     a_job_in_a_newer_format_is_left_alone,
     a_custom_trigger_is_asked_where_its_code_is,
@@ -164,14 +164,14 @@ async fn a_job_whose_code_is_gone_is_orphaned(world: &World) {
     node.remove(INVOICES).await.unwrap();
 }
 
-async fn overdue_orphans_are_set_aside_until_their_code_is_back(world: &World) {
+async fn overdue_orphans_wait_in_queues_of_their_own_until_their_code_is_back(world: &World) {
     world.start(version(world, "10 0 0 * * *")).await.shutdown().await;
     let values: Vec<_> = (0..1500).map(|n| format!("('job-{n}', 'gone', 'after 1s')")).collect();
     world.db().sql(&format!("INSERT INTO scheduled_jobs (name, task, schedule) VALUES {}", values.join(", "))).await;
     world.until(100).await;
     let node = world.node().await;
-    let set_aside = async || world.db().sql("SELECT count(*) FROM scheduled_jobs WHERE wake_pool = '(orphaned)'").await;
-    eventually(async || set_aside().await == [1501]).await;
+    let set_aside = async || world.db().sql("SELECT count(*) FROM scheduled_jobs WHERE wake_queue = 'o:0:gone'").await;
+    eventually(async || set_aside().await == [1500]).await;
     assert!(node.status(INVOICES).await.unwrap().is_orphaned());
 
     world.start(version(world, "10 0 0 * * *")).await;
@@ -193,8 +193,8 @@ async fn a_job_in_a_newer_format_is_left_alone(world: &World) {
     first.add_all([job("newer", "after 5s").group("all"), job("other", "after 20s").group("all")]).await.unwrap();
     first.shutdown().await;
     let state = r#"'{"key":7,"novelty":1}'"#;
-    world.db().sql(&format!("UPDATE scheduled_jobs SET format = 2, state = {state} WHERE name <> 'other'")).await;
-    let wakes = "SELECT wake_at FROM scheduled_jobs WHERE format = 2 ORDER BY id";
+    world.db().sql(&format!("UPDATE scheduled_jobs SET format = 3, state = {state} WHERE name <> 'other'")).await;
+    let wakes = "SELECT wake_at FROM scheduled_jobs WHERE format = 3 ORDER BY id";
     let before = world.db().sql(wakes).await;
 
     let node = world.start(version(world, "*/5 * * * * *").pool_size(1)).await;

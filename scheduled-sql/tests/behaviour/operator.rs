@@ -1,6 +1,6 @@
 //! The statements that docs/storage.md gives to operators, and rows that were edited badly.
 
-use scheduled_runtime::store::{Handlers, Retention, Store, on_store_thread};
+use scheduled_runtime::store::{Prune, Store, on_store_thread};
 use scheduled_runtime::{ErrorKind, FailureKind, JobQuery, JobState};
 
 use crate::support::on_each_database;
@@ -67,8 +67,7 @@ async fn the_search_for_wakes_stays_in_its_span(world: &World) {
     world.node().await.add(job("soon", "after 10s")).await.unwrap();
     let (store, due) = (world.db().open().await.unwrap(), START.as_microsecond() + 10_000_000);
     let wakes = on_store_thread(async move {
-        let (pools, handlers) = (["default".to_owned()], Handlers { tasks: vec!["work".to_owned()], jobs: vec![] });
-        let search = async |span| store.next_wakes(&pools, &handlers, span).await.unwrap()[0];
+        let search = async |span| store.next_wakes(span).await.unwrap().pop().map(|(_, at)| at);
         [search(0..due).await, search(due..due + 1).await, search(due + 1..i64::MAX).await]
     });
     assert_eq!(wakes.await, [None, Some(due), None]);
@@ -131,11 +130,11 @@ async fn history_is_pruned_by_age_and_count(world: &World) {
         (count("jobs").await, count("runs").await)
     };
     let second = |second: i64| START.as_microsecond() + second * 1_000_000;
-    assert_eq!(prune(Retention::EndedJobs { before: second(15), keep: 9 }).await, (5, 10));
-    assert_eq!(prune(Retention::EndedJobs { before: 0, keep: 2 }).await, (3, 8));
-    assert_eq!(prune(Retention::Runs(second(35))).await, (3, 4));
-    world.db().sql("UPDATE scheduled_jobs SET format = 2 WHERE name = 'once-5'").await;
-    assert_eq!(prune(Retention::EndedJobs { before: 0, keep: 0 }).await, (2, 3), "a newer format is left alone");
+    assert_eq!(prune(Prune::EndedJobs { before: second(15), keep: 9 }).await, (5, 10));
+    assert_eq!(prune(Prune::EndedJobs { before: 0, keep: 2 }).await, (3, 8));
+    assert_eq!(prune(Prune::Runs { before: second(35), after_job: 0 }).await, (3, 4));
+    world.db().sql("UPDATE scheduled_jobs SET format = 3 WHERE name = 'once-5'").await;
+    assert_eq!(prune(Prune::EndedJobs { before: 0, keep: 0 }).await, (2, 3), "a newer format is left alone");
 }
 
 /// It takes a round of real time, which is the same for each database.

@@ -52,7 +52,8 @@ async fn a_retry_and_a_kept_value_outlive_their_node(world: &World) {
     world.node().await;
     world.until(40).await;
     let [first, second] = &world.log.of("flaky")[..] else { panic!("{:?}", world.log.of("flaky")) };
-    assert_eq!((second.at, second.attempt, &second.run_id, &*second.node), (31, 2, &first.run_id, "node-2"));
+    assert_eq!((second.attempt, &second.run_id, &*second.node), (2, &first.run_id, "node-2"));
+    assert!((31..=34).contains(&second.at), "a stored retry waits up to a tenth longer, not until {}", second.at);
     assert_eq!(world.log.failures().last().unwrap().1, "at 2");
 }
 

@@ -41,7 +41,9 @@ async fn a_job_that_fails_by_itself_does_not_run_again(site: &Site) {
     site.db.sql("CREATE TABLE scheduled_required (n BIGINT NOT NULL)").await;
     // SQLite then refuses the rollback, having done it already.
     let verb = if site.db.kind == Kind::Sqlite { "INSERT OR ROLLBACK" } else { "INSERT" };
-    node.add(site.steps("bad", &["pay", &format!("{verb} INTO scheduled_required VALUES (NULL)")])).await.unwrap();
+    node.add(site.steps("bad", &["pay", &format!("{verb} INTO scheduled_required VALUES (NULL)")]).retries(0))
+        .await
+        .unwrap();
     finished(&node, "bad").await;
     assert_eq!((site.log.of("bad").len(), site.paid().await), (1, 0));
     node.shutdown().await;
@@ -113,7 +115,7 @@ fn an_attempt_that_times_out_as_it_begins_leaves_no_transaction_open() {
         let insert = format!("INSERT INTO {}paid VALUES (1)", site.db.prefix);
         for round in 1..=20 {
             // They queue for the one connection, so some are dropped at each step.
-            let brief = |n| site.steps(&format!("{round}-{n}"), &[]).timeout(Duration::from_millis(round));
+            let brief = |n| site.steps(&format!("{round}-{n}"), &[]).timeout(Duration::from_millis(round)).retries(0);
             node.add_all((0..10).map(brief)).await.unwrap();
             finished(&node, &format!("{round}-9")).await;
             sqlx::raw_sql(sqlx::AssertSqlSafe(&*insert)).execute(&pool).await.unwrap();
@@ -133,7 +135,9 @@ fn an_attempt_that_times_out_in_a_query_leaves_no_connection_out_of_step() {
         let node = site.builder().start_with(store).await.unwrap();
         for round in 0..20_i64 {
             let name = format!("job-{round}");
-            node.add(site.steps(&name, &["pay", "prepare"]).timeout(Duration::from_millis(30))).await.unwrap();
+            node.add(site.steps(&name, &["pay", "prepare"]).timeout(Duration::from_millis(30)).retries(0))
+                .await
+                .unwrap();
             finished(&node, &name).await;
             assert_eq!(sqlx::query_scalar::<_, i64>("SELECT ?").bind(round).fetch_one(&pool).await.unwrap(), round);
         }
@@ -177,7 +181,7 @@ fn a_completion_that_fails_leaves_no_limit_on_the_programs_connection() {
         let pool = sqlx::mysql::MySqlPoolOptions::new().max_connections(1).connect(&site.db.url).await.unwrap();
         let store = SqlStore::builder().table_prefix(&site.db.prefix).connect_pool(pool.clone()).await.unwrap();
         let node = site.builder().start_with(store).await.unwrap();
-        node.add(site.steps("hiding", &["CREATE TEMPORARY TABLE scheduled_jobs (n BIGINT)"])).await.unwrap();
+        node.add(site.steps("hiding", &["CREATE TEMPORARY TABLE scheduled_jobs (n BIGINT)"]).retries(0)).await.unwrap();
         finished(&node, "hiding").await;
         let is_default = sqlx::query_scalar::<_, i64>("SELECT @@wait_timeout = @@global.wait_timeout");
         assert_eq!(is_default.fetch_one(&pool).await.unwrap(), 1);

@@ -1,0 +1,174 @@
+//! Claiming what is due, as far as the pools have room.
+
+mod claim;
+mod listener;
+mod plan;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use claim::Claimed;
+pub(super) use claim::Claimer;
+pub(super) use listener::Listener;
+use plan::Planner;
+
+use super::Local;
+use super::completer::BACKLOG;
+use super::db::Db;
+use super::janitor::ClockCheck;
+use super::time::{duration, length};
+use super::wakeups::{SIMULATED_COMMITS, Wakeups};
+use crate::mutex::lock;
+use crate::store::{self, Micros, Queue, Take};
+
+/// The most jobs in one claim.
+const BATCH: usize = 1000;
+/// A smaller claim is not worth a commit of its own.
+const LEAST_CLAIM: usize = 64;
+/// While it works through a backlog, how often the poller looks for more urgent jobs that other nodes have added.
+const BUSY_POLL: Duration = Duration::from_millis(250);
+/// A job that wakes more than this many polls from now is left for a later poll to find.
+const HORIZON_POLLS: u32 = 3;
+/// tokio's timer reaches about two years ahead.
+const LONGEST_SLEEP: Duration = Duration::from_hours(365 * 24);
+
+pub(super) struct Poller {
+    db: Arc<Db>,
+    local: Local,
+    wakeups: Arc<Wakeups>,
+    claimer: Arc<Claimer>,
+    clock_check: Arc<ClockCheck>,
+    /// It is held through each round, so that shutdown can wait for the last.
+    round: tokio::sync::Mutex<Round>,
+}
+
+/// What one round leaves for the next.
+struct Round {
+    planner: Planner,
+    /// The queues that had more due than was claimed.
+    behind: HashSet<Queue>,
+    polled_at: Instant,
+}
+
+impl Poller {
+    pub(super) fn new(claimer: Claimer, clock_check: Arc<ClockCheck>, local: Local, wakeups: Arc<Wakeups>) -> Self {
+        let planner = Planner::new(&claimer, local.clone(), wakeups.clone());
+        let round = Round { planner, behind: HashSet::new(), polled_at: Instant::now() }.into();
+        Self { db: claimer.db.clone(), local, wakeups, claimer: Arc::new(claimer), clock_check, round }
+    }
+
+    pub(super) async fn wait_for_last_round(&self) {
+        drop(self.round.lock().await);
+    }
+
+    /// Sleeps on the scheduler's own clock, and does each round in real time.
+    pub(super) async fn keep_claiming(self: Arc<Self>) {
+        let (mut steps, mut commits) = (self.db.catalog.config.clock.steps(), SIMULATED_COMMITS.subscribe());
+        self.wakeups.mark_stale();
+        loop {
+            let this = self.clone();
+            let wait = self.db.spawn(async move {
+                match this.claim_once().await {
+                    Ok(wait) => return wait,
+                    Err(error) => this.db.back_off(error).await,
+                }
+                this.wakeups.mark_stale();
+                Duration::ZERO
+            });
+            let wait = wait.await;
+            if wait.is_zero() {
+                continue;
+            }
+            tokio::select! {
+                biased;
+                _ = commits.changed(), if self.db.simulated.is_some() => self.wakeups.mark_stale(),
+                () = self.wakeups.changed.notified() => {}
+                _ = steps.changed() => {}
+                () = tokio::time::sleep(wait) => {}
+            }
+        }
+    }
+
+    /// One round. Returns how long nothing more can be claimed.
+    async fn claim_once(&self) -> store::Result<Duration> {
+        let round = &mut *self.round.lock().await;
+        let is_firing = self.local.read(|engine| engine.check_running().is_ok() && !engine.is_in_standby());
+        if self.claimer.completer.is_backed_up() || self.db.lease.holder().is_none() {
+            return Ok(LONGEST_SLEEP);
+        }
+        if is_firing {
+            self.clock_check.check().await?;
+        }
+        let is_stale = self.wakeups.take_stale() || (!round.behind.is_empty() && round.polled_at.elapsed() > BUSY_POLL);
+        if is_stale && self.db.simulated.is_some() {
+            self.claimer.in_flight.follow_the_store().await?;
+        }
+        if !is_firing {
+            return Ok(LONGEST_SLEEP);
+        }
+        if is_stale {
+            round.polled_at = Instant::now();
+            self.read_wakes(Micros::MIN).await?;
+        }
+        let now = self.db.now();
+        // The index keeps the rows that were claimed until it is vacuumed, so a backlog goes on where its last claim ended.
+        let take = |(queue, at): (&Queue, &Micros)| {
+            let from = if round.behind.contains(queue) { *at } else { Micros::MIN };
+            Take { queue: queue.clone(), from, limit: 0 }
+        };
+        let due: Vec<Take> = lock(&self.wakeups.next_due).iter().filter(|(_, at)| **at <= now).map(take).collect();
+        let claims_at_once = if round.behind.is_empty() { 1 } else { self.db.store.claims_at_once() };
+        let plan = round.planner.plan(due, BACKLOG.min(self.claimer.most_rows() * claims_at_once), now).await?;
+
+        // Before the claim, so that a job that is added meanwhile is noted afresh.
+        let read = plan.takes.iter().map(|take| &take.queue).chain(&plan.empty);
+        read.clone().for_each(|queue| _ = lock(&self.wakeups.next_due).remove(queue));
+        let claimed = self.claim(&plan.takes, claims_at_once).await?;
+        let mut has_emptied_a_queue = false;
+        for queue in read {
+            if let Some(&reached) = claimed.unfinished.get(queue) {
+                self.wakeups.note([(queue, reached)]);
+                round.behind.insert(queue.clone());
+            } else {
+                round.behind.remove(queue);
+                has_emptied_a_queue = true;
+            }
+        }
+        if has_emptied_a_queue {
+            // What is still due by then is locked, and the node that holds it sees to it.
+            self.read_wakes(now + 1).await?;
+        }
+        if !plan.takes.is_empty() || !plan.empty.is_empty() {
+            return Ok(Duration::ZERO);
+        }
+        // What is due cannot start, and whatever changes that wakes the poller.
+        let next = lock(&self.wakeups.next_due).values().copied().filter(|at| *at > now).min();
+        let longest = plan.look_again.unwrap_or(LONGEST_SLEEP);
+        Ok(next.map_or(longest, |next| duration(next.saturating_sub(self.db.now())).min(longest)))
+    }
+
+    /// A claim keeps the database and this node busy by turns, so a large one is split into several that go side by side.
+    async fn claim(&self, takes: &[Take], most_parts: usize) -> store::Result<Claimed> {
+        let parts = (takes.iter().map(|take| take.limit).sum::<usize>() / LEAST_CLAIM).clamp(1, most_parts);
+        let claim = |part: usize| {
+            let share = |take: &Take| Take { limit: (take.limit + part) / parts, ..take.clone() };
+            let (claimer, takes): (_, Vec<_>) =
+                (self.claimer.clone(), takes.iter().map(share).filter(|take| take.limit > 0).collect());
+            self.db.spawn(async move { claimer.claim(&takes).await })
+        };
+        let mut answers = Vec::new();
+        for claim in (0..parts).filter(|_| !takes.is_empty()).map(claim).collect::<Vec<_>>() {
+            answers.push(claim.await);
+        }
+        answers.into_iter().try_fold(Claimed::default(), |all, part| Ok(all.and(part?)))
+    }
+
+    async fn read_wakes(&self, from: Micros) -> store::Result<()> {
+        let horizon = self.db.now().saturating_add(length(self.db.catalog.settings.poll_interval * HORIZON_POLLS));
+        let end = if self.db.simulated.is_some() { Micros::MAX } else { horizon };
+        let wakes = self.db.bounded(self.db.store.next_wakes(from..end)).await?;
+        self.wakeups.note(wakes.iter().map(|(queue, at)| (queue, *at)));
+        Ok(())
+    }
+}
