@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use axum::extract::{ConnectInfo, FromRequestParts};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use scheduled_runtime::{Job, JobStatus, Schedule, Scheduler};
+use scheduled_runtime::{IfExists, Job, JobStatus, Schedule, Scheduler};
 use serde_json::Value;
 
 use crate::error::HttpError;
@@ -17,6 +17,7 @@ pub(crate) enum Command {
     Pause,
     Resume,
     Run,
+    Retry,
     Cancel,
     Reschedule(Vec<Schedule>),
     Reset,
@@ -24,9 +25,16 @@ pub(crate) enum Command {
     Create(NewJob),
 }
 
+pub(crate) enum Outcome {
+    Applied,
+    /// A new job's name was taken, and its `if_exists` kept the old job.
+    KeptExisting,
+}
+
 pub(crate) struct NewJob {
     pub(crate) task: String,
     pub(crate) payload: Value,
+    pub(crate) if_exists: IfExists,
     /// The triggers and the other options, under the attribute's keys.
     pub(crate) settings: Vec<(String, String)>,
 }
@@ -41,7 +49,7 @@ impl NewJob {
         let options = settings().filter(|(key, _)| !Schedule::SETTINGS.contains(key) || *key == "zone");
         let triggers = Schedule::from_settings(timing)?;
         schedule::reject_past_instants(&triggers, None, scheduler)?;
-        let job = Job::task(&self.task).name(name).payload(&self.payload);
+        let job = Job::task(&self.task).name(name).payload(&self.payload).if_exists(self.if_exists);
         let job = options.fold(job, |job, (key, text)| job.option(key, text));
         Ok(triggers.into_iter().fold(job, Job::trigger))
     }
@@ -64,13 +72,13 @@ impl FromRequestParts<AppState> for Operator {
 }
 
 impl Operator {
-    pub(crate) async fn apply(&self, name: &str, command: Command) -> Result<(), HttpError> {
+    pub(crate) async fn apply(&self, name: &str, command: Command) -> Result<Outcome, HttpError> {
         let (scheduler, name, from) = (self.scheduler.clone(), name.to_owned(), self.log_suffix());
         // Spawned, because axum drops a handler when its client disconnects, which could leave a change unlogged.
         let logged = tokio::spawn(async move {
-            let done = apply(&scheduler, &name, command).await?;
+            let (outcome, done) = apply(&scheduler, &name, command).await?;
             log::emit!(INFO, "job {name:?} {done}{from}");
-            Ok(())
+            Ok(outcome)
         });
         logged.await?
     }
@@ -86,12 +94,13 @@ pub(crate) fn is_removable(job: &JobStatus) -> bool {
     !job.is_annotated() || job.is_orphaned()
 }
 
-/// Returns what was done, for the log. A payload may be secret, so it is left out.
-async fn apply(scheduler: &Scheduler, name: &str, command: Command) -> Result<String, HttpError> {
+/// Also returns what was done, for the log. A payload may be secret, so it is left out.
+async fn apply(scheduler: &Scheduler, name: &str, command: Command) -> Result<(Outcome, String), HttpError> {
     let (reply, done) = match command {
         Command::Pause => (scheduler.pause(name), "was paused".to_owned()),
         Command::Resume => (scheduler.resume(name), "was resumed".to_owned()),
         Command::Run => (scheduler.run_now(name), "was asked to run".to_owned()),
+        Command::Retry => (scheduler.retry(name), "was retried".to_owned()),
         Command::Cancel => (scheduler.cancel_runs(name), "had its runs cancelled".to_owned()),
         Command::Reset => (scheduler.reset(name), "was reset to its declared schedule".to_owned()),
         Command::Remove => {
@@ -108,16 +117,20 @@ async fn apply(scheduler: &Scheduler, name: &str, command: Command) -> Result<St
         }
         Command::Create(job) => {
             let done = format!("was created from the task {:?}", job.task);
-            scheduler.add(job.into_job(name, scheduler)?).await.map_err(|error| match error.kind() {
+            let handle = scheduler.add(job.into_job(name, scheduler)?).await.map_err(|error| match error.kind() {
                 scheduled_runtime::ErrorKind::NameTaken => HttpError {
                     message: format!("a job is named {name:?} already; use another name, or remove that job first"),
                     ..error.into()
                 },
                 _ => error.into(),
             })?;
-            return Ok(done);
+            return Ok(if handle.was_added() {
+                (Outcome::Applied, done)
+            } else {
+                (Outcome::KeptExisting, "was kept in place of a new job with its name".to_owned())
+            });
         }
     };
     reply.await?;
-    Ok(done)
+    Ok((Outcome::Applied, done))
 }

@@ -1,6 +1,6 @@
-//! The names of job states, sort orders and run results, in both the API and the dashboard.
+//! The names that the API and the dashboard give to the runtime's enums.
 
-use scheduled_runtime::{FailureKind, JobOrder, JobState, JobStatus, RunResult};
+use scheduled_runtime::{FailureKind, IfExists, JobOrder, JobState, JobStatus, RunResult};
 use serde::Serialize;
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
@@ -19,6 +19,13 @@ pub(crate) const STATES: &[(&str, JobState)] = &[
 
 pub(crate) const ORDERS: &[(&str, JobOrder)] =
     &[("failing", JobOrder::FailingFirst), ("name", JobOrder::Name), ("next_run", JobOrder::NextRun)];
+
+pub(crate) const IF_EXISTS: &[(&str, IfExists)] = &[
+    ("fail", IfExists::Fail),
+    ("keep", IfExists::Keep),
+    ("keep_waiting", IfExists::KeepWaiting),
+    ("replace", IfExists::Replace),
+];
 
 pub(crate) const RESULTS: &[(&str, RunResult)] = &[
     ("succeeded", RunResult::Succeeded),

@@ -32,8 +32,12 @@ impl JsonObject {
         self.0.remove(key).unwrap_or_default()
     }
 
+    pub(super) fn take_optional_text(&mut self, key: &str) -> Result<Option<String>, HttpError> {
+        text(key, self.take(key))
+    }
+
     pub(super) fn take_text(&mut self, key: &str) -> Result<String, HttpError> {
-        text(key, self.take(key))?.ok_or_else(|| HttpError::invalid(format!("`{key}` is missing")))
+        self.take_optional_text(key)?.ok_or_else(|| HttpError::invalid(format!("`{key}` is missing")))
     }
 
     /// The members that have not been taken, as text for the runtime's parsers. A `null` counts as absent.

@@ -12,8 +12,9 @@ use super::body::JsonObject;
 use super::openapi::Errors;
 use super::requests;
 use super::responses::{Job, JobList, Run, RunList};
-use crate::command::{Command, NewJob, Operator};
+use crate::command::{Command, NewJob, Operator, Outcome};
 use crate::error::HttpError;
+use crate::names::{IF_EXISTS, parse_name};
 use crate::params::{ListParams, PageParams};
 use crate::state::AppState;
 
@@ -57,12 +58,22 @@ pub(super) async fn list(
 /// Create a job from a task
 #[utoipa::path(
     post, path = "/api/jobs", operation_id = "createJob", request_body = requests::NewJob,
-    responses((status = 201, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+    responses(
+        (status = 201, description = "The job, or null if it has ended and is gone.", body = Option<Job>),
+        (status = 200, description = "The old job, which `if_exists` kept, or null if it is gone.", body = Option<Job>),
+        Errors,
+    ),
 )]
 pub(super) async fn create(operator: Operator, mut body: JsonObject) -> Result<(StatusCode, ChangedJob), HttpError> {
     let (name, task, payload) = (body.take_text("name")?, body.take_text("task")?, body.take("payload"));
-    let job = NewJob { task, payload, settings: body.settings()? };
-    Ok((StatusCode::CREATED, apply(&operator, name.trim(), Command::Create(job)).await?))
+    let if_exists = body.take_optional_text("if_exists")?.map(|text| parse_name(IF_EXISTS, "if_exists", &text));
+    let job =
+        NewJob { task, payload, if_exists: if_exists.transpose()?.unwrap_or_default(), settings: body.settings()? };
+    let status = match operator.apply(name.trim(), Command::Create(job)).await? {
+        Outcome::Applied => StatusCode::CREATED,
+        Outcome::KeptExisting => StatusCode::OK,
+    };
+    Ok((status, changed_job(&operator, name.trim()).await))
 }
 
 /// Read a job
@@ -130,6 +141,15 @@ pub(super) async fn run(operator: Operator, name: JobName) -> Result<ChangedJob,
     apply(&operator, &name.0, Command::Run).await
 }
 
+/// Give a failed job a fresh set of attempts
+#[utoipa::path(
+    post, path = "/api/jobs/{name}/retry", operation_id = "retryJob", params(JobName),
+    responses((status = 200, description = "The job, or null if it has ended and is gone.", body = Option<Job>), Errors),
+)]
+pub(super) async fn retry(operator: Operator, name: JobName) -> Result<ChangedJob, HttpError> {
+    apply(&operator, &name.0, Command::Retry).await
+}
+
 /// Cancel the runs in progress
 #[utoipa::path(
     post, path = "/api/jobs/{name}/cancel", operation_id = "cancelRuns", params(JobName),
@@ -167,5 +187,9 @@ pub(super) async fn reset(operator: Operator, name: JobName) -> Result<ChangedJo
 
 async fn apply(operator: &Operator, name: &str, command: Command) -> Result<ChangedJob, HttpError> {
     operator.apply(name, command).await?;
-    Ok(Json(operator.scheduler.status(name).await.ok().as_ref().map(Job::with_payload)))
+    Ok(changed_job(operator, name).await)
+}
+
+async fn changed_job(operator: &Operator, name: &str) -> ChangedJob {
+    Json(operator.scheduler.status(name).await.ok().as_ref().map(Job::with_payload))
 }

@@ -39,6 +39,7 @@ fn documented_routes() -> OpenApiRouter<AppState> {
         .routes(routes!(jobs::pause))
         .routes(routes!(jobs::resume))
         .routes(routes!(jobs::run))
+        .routes(routes!(jobs::retry))
         .routes(routes!(jobs::cancel))
         .routes(routes!(jobs::reschedule, jobs::reset))
         .routes(routes!(overview::tasks))

@@ -10,6 +10,7 @@ use serde_json::Value;
 use utoipa::openapi::ObjectBuilder;
 use utoipa::{IntoParams, ToSchema};
 
+use crate::names::{IF_EXISTS, enum_schema, names_in};
 use crate::params::number_schema;
 use crate::schedule::{MAX_PREVIEW_COUNT, UPCOMING_SHOWN};
 
@@ -50,12 +51,14 @@ with_schedule_fields! {
     /// A name, a task and a schedule. Any other option of the attribute, such as `retries` or `group`, may be added.
     #[derive(ToSchema)]
     struct NewJob {
-        /// A name that no other job has.
+        /// The job's name. If another job has it, `if_exists` decides.
         name: String,
         /// One of those that `/api/tasks` lists.
         task: String,
         /// The value that the task takes, up to 1 MiB.
         payload: Option<Value>,
+        #[schema(schema_with = if_exists_schema)]
+        if_exists: Option<String>,
         #[serde(flatten)]
         options: BTreeMap<String, OptionValue>,
     }
@@ -72,6 +75,10 @@ with_schedule_fields! {
         #[param(schema_with = count_schema)]
         count: Option<usize>,
     }
+}
+
+fn if_exists_schema() -> ObjectBuilder {
+    enum_schema(names_in(IF_EXISTS)).description(Some("What to do if the name is taken. The default is `fail`."))
 }
 
 fn count_schema() -> ObjectBuilder {

@@ -49,6 +49,8 @@ pub(super) struct Job {
     paused: bool,
     /// Whether it has failed, and not succeeded since.
     failing: bool,
+    /// Whether it failed and a newer job took its name. It has a generated name now, and only a retry runs it.
+    superseded: bool,
     /// How many runs are in progress or waiting for a retry.
     running: usize,
     /// Its schedule in English.
@@ -113,6 +115,7 @@ impl Job {
             state: StateName::of(job),
             paused: job.is_paused(),
             failing: job.is_failing(),
+            superseded: job.is_superseded(),
             running: job.active_runs(),
             schedule: readable.map(JobStatus::schedule),
             trigger: readable.map(|job| schedule::text(job.triggers())),

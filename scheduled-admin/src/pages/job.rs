@@ -6,7 +6,7 @@ use axum::extract::rejection::{FormRejection, QueryRejection};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
-use scheduled_runtime::{JobStatus, RunRecord, Scope};
+use scheduled_runtime::{JobState, JobStatus, RunRecord, Scope};
 use serde::Deserialize;
 
 use crate::command::{self, Operator};
@@ -68,7 +68,7 @@ fn page(job: &JobStatus, draft: &ScheduleForm, notice: Option<Markup>, viewer: &
             div {
                 section.card {
                     h2 { "Schedule" }
-                    @if viewer.may_change() {
+                    @if may_reschedule(job, viewer) {
                         form.fields method="post" action=(here) {
                             input type="hidden" name="name" value=(job.name());
                             (draft.editor(Some(job), viewer))
@@ -87,6 +87,11 @@ fn page(job: &JobStatus, draft: &ScheduleForm, notice: Option<Markup>, viewer: &
     Layout { title: job.name(), section: "jobs", refresh: (&here, 2), notice }.render(viewer, &content)
 }
 
+/// The scheduler refuses a new schedule for a failed job whose name another job has taken.
+fn may_reschedule(job: &JobStatus, viewer: &Viewer) -> bool {
+    viewer.may_change() && !(job.is_superseded() && job.state() == JobState::Failed)
+}
+
 fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
     html! {
         div.heading {
@@ -97,7 +102,7 @@ fn heading(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             @if viewer.may_change() {
                 (controls::form(job, here, true, &html! {
                     @if job.active_runs() > 0 { (controls::button(job, Action::Cancel, "Cancel run")) }
-                    (controls::run_and_pause(job))
+                    (controls::main_buttons(job))
                 }))
             }
         }
@@ -110,6 +115,16 @@ fn warnings(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             div.banner.bad #error {
                 strong { @if job.problem().is_some() { "It cannot run" } @else { "Latest failure" } }
                 pre { (error) }
+            }
+        }
+        @if job.state() == JobState::Failed {
+            p.banner.bad #failed {
+                strong { "Failed." } " It has no attempts left. It is kept with its payload, so that it can be retried."
+            }
+        }
+        @if job.is_superseded() {
+            p.banner.note #superseded {
+                strong { "Superseded." } " After this job failed, a newer one took its name, and may have done its work."
             }
         }
         @if job.is_orphaned() {
@@ -128,7 +143,7 @@ fn warnings(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
                     strong { "Overridden." } " The declared schedule is " em { (declared) } "."
                     @if job.scope() == Scope::Node { " It returns when this process restarts." }
                 }
-                @if viewer.may_change() {
+                @if may_reschedule(job, viewer) {
                     (controls::form(job, here, false, &controls::button(job, Action::Reset, "Return to it")))
                 }
             }

@@ -18,9 +18,10 @@ use crate::ui::{components, format};
 
 const ORDERS: [(&str, &str); 3] = [("", "Failing first"), ("next_run", "By next run"), ("name", "By name")];
 
-const TABS: [Tab; 4] = [
+const TABS: [Tab; 5] = [
     Tab { label: "All", class: "", state: "", failing: "" },
     Tab { label: "Failing", class: "bad", state: "", failing: "true" },
+    Tab { label: "Failed", class: "bad", state: "failed", failing: "" },
     Tab { label: "Running", class: "busy", state: "running", failing: "" },
     Tab { label: "Paused", class: "warn", state: "paused", failing: "" },
 ];
@@ -49,14 +50,15 @@ pub(super) async fn show(
     let Query(params) = params?;
     let (query, here) = (params.query()?, link("jobs", &params));
     let count = |tab| count(tab, &params, &viewer);
-    let (page, all, failing, running, paused) = tokio::try_join!(
+    let (page, all, failing, failed, running, paused) = tokio::try_join!(
         viewer.admin.query_blocking(|scheduler| scheduler.jobs(query)),
         count(&TABS[0]),
         count(&TABS[1]),
         count(&TABS[2]),
         count(&TABS[3]),
+        count(&TABS[4]),
     )?;
-    let tabs = tabs([all, failing, running, paused].map(|count| count.unwrap_or(page.total())), &params);
+    let tabs = tabs([all, failing, failed, running, paused].map(|count| count.unwrap_or(page.total())), &params);
     let content = html! {
         div.heading {
             h1 { "Jobs" }
@@ -159,7 +161,7 @@ fn row(job: &JobStatus, here: &str, viewer: &Viewer) -> Markup {
             td.tight data-label="Next run" { (components::next_run(job, viewer)) }
             td.tight data-label="Last result" { (components::last_result(job, viewer)) }
             td.middle { (components::recent_runs(job, viewer)) }
-            @if viewer.may_change() { td.middle { (controls::form(job, here, true, &controls::run_and_pause(job))) } }
+            @if viewer.may_change() { td.middle { (controls::form(job, here, true, &controls::main_buttons(job))) } }
         }
     }
 }

@@ -4,6 +4,7 @@ use axum::Form;
 use axum::extract::rejection::FormRejection;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
+use scheduled_runtime::IfExists;
 use serde::Deserialize;
 
 use crate::command::{Command, NewJob, Operator};
@@ -31,7 +32,8 @@ impl NewJobForm {
             HttpError::invalid(format!("the payload is not JSON: {error}; text needs double quotes"))
         })?;
         let settings = self.draft.settings().map(|(key, text)| (key.to_owned(), text.to_owned())).collect();
-        operator.apply(self.name.trim(), Command::Create(NewJob { task: self.task.clone(), payload, settings })).await
+        let job = NewJob { task: self.task.clone(), payload, if_exists: IfExists::Fail, settings };
+        operator.apply(self.name.trim(), Command::Create(job)).await.map(drop)
     }
 }
 

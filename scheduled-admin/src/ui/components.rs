@@ -36,10 +36,18 @@ pub(crate) fn schedule(job: &JobStatus) -> Markup {
 pub(crate) fn badges(job: &JobStatus) -> Markup {
     let state = job.state();
     html! {
-        @if job.is_failing() { " " span.badge.bad { @if job.problem().is_some() { (BROKEN) } @else { "failing" } } }
-        @if job.problem().is_none() && !matches!(state, JobState::Scheduled | JobState::Paused) {
-            " " span.badge.busy[state == JobState::Running].warn[state == JobState::Retrying] { (name_of(STATES, &state)) }
+        @if job.problem().is_some() {
+            " " span.badge.bad { (BROKEN) }
+        } @else if job.is_failing() && state != JobState::Failed {
+            " " span.badge.bad { "failing" }
         }
+        @if job.problem().is_none() && !matches!(state, JobState::Scheduled | JobState::Paused) {
+            " "
+            span.badge.busy[state == JobState::Running].warn[state == JobState::Retrying].bad[state == JobState::Failed] {
+                (name_of(STATES, &state))
+            }
+        }
+        @if job.is_superseded() { " " span.badge.note { "superseded" } }
         @if job.is_paused() { " " span.badge.warn { "paused" } }
         @if job.is_overridden() { " " span.badge.note { "overridden" } }
         @if job.is_orphaned() { " " span.badge.warn { "orphaned" } }
@@ -86,6 +94,7 @@ pub(crate) fn next_run(job: &JobStatus, viewer: &Viewer) -> Markup {
     html! {
         @match job.next_run() {
             _ if job.problem().is_some() => span.faint { "When it is repaired" },
+            _ if job.state() == JobState::Failed => span.faint { "When it is retried" },
             _ if job.is_orphaned() && !job.is_paused() => span.faint { "When a node can run it" },
             Some(next) if viewer.now.duration_since(next).as_secs() > 0 => {
                 span.overdue { "due " (viewer.relative(next)) } small { (viewer.time(next)) }

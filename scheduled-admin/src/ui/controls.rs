@@ -2,7 +2,7 @@
 
 use axum::response::Redirect;
 use maud::{Markup, html};
-use scheduled_runtime::JobStatus;
+use scheduled_runtime::{JobState, JobStatus};
 use serde::Deserialize;
 
 use super::links::job_link;
@@ -21,6 +21,7 @@ pub(crate) struct ControlForm {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub(crate) enum Action {
     Run,
+    Retry,
     Pause,
     Resume,
     Cancel,
@@ -34,6 +35,7 @@ impl ControlForm {
     pub(crate) async fn apply(&self, operator: &Operator, page: &str) -> Result<Redirect, HttpError> {
         let command = match self.action {
             Action::Run => Command::Run,
+            Action::Retry => Command::Retry,
             Action::Pause => Command::Pause,
             Action::Resume => Command::Resume,
             Action::Cancel => Command::Cancel,
@@ -51,6 +53,7 @@ impl ControlForm {
 pub(crate) fn notice(done: &str) -> Option<Markup> {
     let text = match done {
         "Run" => "Asked the job to run.",
+        "Retry" => "Gave the job a fresh set of attempts.",
         "Pause" => "Paused. A run in progress goes on.",
         "Resume" => "Resumed.",
         "Cancel" => "Cancelled the runs in progress.",
@@ -63,11 +66,17 @@ pub(crate) fn notice(done: &str) -> Option<Markup> {
     Some(html! { p.toast { (text) } })
 }
 
-/// The two buttons that every job has.
-pub(crate) fn run_and_pause(job: &JobStatus) -> Markup {
+/// The buttons that a job has both in the list and on its page.
+pub(crate) fn main_buttons(job: &JobStatus) -> Markup {
+    let is_failed = job.state() == JobState::Failed;
     html! {
-        (button(job, Action::Run, "Run now"))
-        @if job.is_paused() { (button(job, Action::Resume, "Resume")) } @else { (button(job, Action::Pause, "Pause")) }
+        @if is_failed { (button(job, Action::Retry, "Retry")) } @else { (button(job, Action::Run, "Run now")) }
+        // A failed job has nothing to pause, but an earlier pause would hold back its retry.
+        @if job.is_paused() {
+            (button(job, Action::Resume, "Resume"))
+        } @else if !is_failed {
+            (button(job, Action::Pause, "Pause"))
+        }
     }
 }
 

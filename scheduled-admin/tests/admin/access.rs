@@ -7,12 +7,13 @@ use serde_json::json;
 use crate::support::{Answer, BEARER, FORM, Site, TOKEN, encoded};
 
 const PAGES: [&str; 6] = ["/jobs", "/job?name=backup", "/timeline", "/nodes", "/new", "/preview?trigger=@daily"];
-const CHANGES: [&str; 11] = [
+const CHANGES: [&str; 12] = [
     "POST /api/jobs",
     "DELETE /api/jobs/backup",
     "POST /api/jobs/backup/pause",
     "POST /api/jobs/backup/resume",
     "POST /api/jobs/backup/run",
+    "POST /api/jobs/backup/retry",
     "POST /api/jobs/backup/cancel",
     "PUT /api/jobs/backup/schedule",
     "DELETE /api/jobs/backup/schedule",

@@ -118,6 +118,28 @@ async fn creates_and_removes_a_job() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn if_exists_decides_what_happens_to_a_name_that_is_taken() {
+    let site = Site::new();
+    let create = async |payload: &str, if_exists: &str| {
+        let job = json!({ "name": "mail", "task": "complain", "payload": payload, "initial_delay": "1h", "if_exists": if_exists });
+        site.call_with("POST /api/jobs", job).await
+    };
+    assert_eq!(create("first", "keep_waiting").await.json(201)["payload"], "first");
+    create("second", "fail").await.says(409, "already");
+    create("second", "wait").await.says(422, "one of fail, keep, keep_waiting, replace");
+    assert_eq!(create("second", "keep_waiting").await.json(200)["payload"], "first");
+    assert_eq!(create("second", "keep").await.json(200)["payload"], "first");
+    assert_eq!(create("second", "replace").await.json(201)["payload"], "second");
+
+    // Unlike `keep`, `keep_waiting` adds a job behind one that is running.
+    let slow = |if_exists| json!({ "name": "slow", "task": "linger", "initial_delay": 0, "if_exists": if_exists });
+    site.call_with("POST /api/jobs", slow("fail")).await.json(201);
+    settle().await;
+    site.call_with("POST /api/jobs", slow("keep")).await.json(200);
+    site.call_with("POST /api/jobs", slow("keep_waiting")).await.json(201);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_instant_that_has_passed_is_refused_unless_it_is_now_or_the_job_has_it() {
     let site = Site::new();
     let new = |at: &str| json!({ "name": at, "task": "tidy", "at": at, "zone": "Asia/Tokyo" });
@@ -141,7 +163,8 @@ async fn an_instant_that_has_passed_is_refused_unless_it_is_now_or_the_job_has_i
 #[tokio::test(start_paused = true)]
 async fn what_is_unknown_is_404() {
     let site = Site::new();
-    let calls = ["GET ", "DELETE ", "GET /runs", "POST /pause", "POST /resume", "POST /run", "POST /cancel"];
+    let calls =
+        ["GET ", "DELETE ", "GET /runs", "POST /pause", "POST /resume", "POST /run", "POST /retry", "POST /cancel"];
     for call in calls.into_iter().chain(["PUT /schedule", "DELETE /schedule"]) {
         site.call(&call.replace(' ', " /api/jobs/ghost")).await.says(404, "no job is named");
     }

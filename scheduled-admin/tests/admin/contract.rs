@@ -49,7 +49,9 @@ async fn every_call_needs_the_token_and_answers_as_described() {
         for (method, call) in item.as_object().unwrap().iter().filter(|(key, _)| *key != "parameters") {
             calls += 1;
             let job = |name: String| json!({ "name": name, "task": "complain", "payload": "no", "fixed_rate": "1h" });
-            site.call_with("POST /api/jobs", job(calls.to_string())).await.json(201);
+            let fails_once = json!({ "name": calls.to_string(), "task": "complain", "payload": "no", "initial_delay": 0, "retries": 0 });
+            let subject = if call["operationId"] == "retryJob" { fails_once } else { job(calls.to_string()) };
+            site.call_with("POST /api/jobs", subject).await.json(201);
             settle().await;
             let query = if call["operationId"] == "previewQuery" { "?cron=@daily" } else { "" };
             let line = format!("{} {}{query}", method.to_uppercase(), path.replace("{name}", &calls.to_string()));
@@ -65,7 +67,7 @@ async fn every_call_needs_the_token_and_answers_as_described() {
             assert!(answer.status < 300 && fits(&value, schema, &document), "{line}: {value}");
         }
     }
-    assert_eq!(calls, 19);
+    assert_eq!(calls, 20);
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod contract;
+mod failed;
 mod pages;
 mod serving;
 mod stored;
