@@ -17,9 +17,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 pub(crate) use self::budget::{Budget, MIN_CONNECTIONS};
 pub(crate) use self::connector::Connector;
 pub(crate) use self::job_connection::JobConnection;
-pub(crate) use self::set::ANSWER_TIMEOUT;
 use self::set::{Checkout, ConnectionSet, SHRINK_TIME};
-use crate::driver::{Connection, Driver, Purpose, script};
+use crate::driver::{Connection, Driver, IDLE_LIMIT, Purpose, script};
 use crate::error_class::{is_full, is_starting};
 use crate::statement::Tables;
 use crate::{Database, galera};
@@ -27,8 +26,6 @@ use crate::{Database, galera};
 pub(crate) const CLAIMS_AT_ONCE: usize = 3;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(4);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
-/// Spare connections are closed after this long, so that other nodes of the same login can have them.
-pub(crate) const IDLE_LIMIT: Duration = Duration::from_secs(30);
 /// For the store's short transactions. `lock_wait` is the longer, so a waiter outlasts a frozen node's locks.
 pub(crate) const TIMEOUTS: Timeouts = Timeouts { idle: Duration::from_secs(5), lock_wait: Duration::from_secs(8) };
 

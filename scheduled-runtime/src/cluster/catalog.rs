@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use scheduled_core::spec::Spec;
 
-use super::record::{SpecCache, StoredSpec};
+use super::stored_spec::{SpecCache, StoredSpec};
 use crate::config::Config;
 use crate::declare::Declarations;
 use crate::job::Checked;

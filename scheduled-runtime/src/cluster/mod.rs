@@ -28,6 +28,7 @@ mod membership;
 mod node;
 mod poller;
 mod record;
+mod stored_spec;
 mod time;
 mod wakeups;
 

@@ -7,11 +7,18 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
+use std::time::Duration;
+
 use scheduled_runtime::store::{ErrorClass, Result, Timeouts, async_trait};
 use sqlx::Pool;
 
 use crate::error_class::classify;
 use crate::statement::{Database, Statement};
+
+/// Spare connections are closed after this long, so that other nodes of the same login can have them.
+pub(crate) const IDLE_LIMIT: Duration = Duration::from_secs(30);
+/// How long to wait for the answer to a ping, or for a connection to close.
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What a connection outside a transaction is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,7 @@ use scheduled_runtime::store::{Result, Timeouts};
 use sqlx::mysql::{MySqlConnection, MySqlRow};
 use sqlx::{AssertSqlSafe, Executor, MySql};
 
-use super::Driver;
-use crate::pool::IDLE_LIMIT;
+use super::{Driver, IDLE_LIMIT};
 use crate::statement::Database;
 
 super::impl_connection!(MySqlConnection, MySqlRow);

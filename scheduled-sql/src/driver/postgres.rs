@@ -4,9 +4,8 @@ use sqlx::query::Query;
 use sqlx::{Acquire, AssertSqlSafe, Connection as _, Executor, PgPool, Postgres, SqlSafeStr};
 use tokio::time::timeout;
 
-use super::{Driver, Purpose};
+use super::{ANSWER_TIMEOUT, Driver, IDLE_LIMIT, Purpose};
 use crate::error_class::has_code;
-use crate::pool::{ANSWER_TIMEOUT, IDLE_LIMIT};
 use crate::statement::{Database, Values};
 
 super::impl_connection!(PgConnection, PgRow, bind_array);

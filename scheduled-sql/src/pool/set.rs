@@ -10,10 +10,10 @@ use sqlx::Connection;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
+use crate::driver::ANSWER_TIMEOUT;
+
 /// A connection that has been idle for longer is pinged before it is used.
 const WARM: Duration = Duration::from_secs(5);
-/// For a ping, and for closing.
-pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long a set stays smaller after the server has refused it a connection.
 pub(super) const SHRINK_TIME: Duration = Duration::from_secs(30);
 

@@ -34,13 +34,32 @@ const CRATES: &[(&str, Layout)] = &[
     ),
     ("scheduled-macros", Layout::of(&[&["errors"], &["parse"], &["validate"], &["expand"]])),
     (
+        "scheduled-runtime",
+        Layout {
+            layers: &[
+                &["clock", "config", "error", "log", "mutex", "reply"],
+                &["job"],
+                &["declare"],
+                &["executor"],
+                &["memory"],
+                &["store"],
+                &["cluster"],
+                &["builder", "scheduler"],
+            ],
+            // A job's way back to its scheduler.
+            may_import_upwards: Some("job/link.rs"),
+            may_spread: Some("Scheduler"),
+        },
+    ),
+    (
         "scheduled-sql",
         Layout::of(&[
             &["error", "statement"],
             &["error_class"],
             &["driver"],
+            &["galera"],
             &["pool", "tables"],
-            &["migration", "node_locks"],
+            &["migration", "node_locks", "server"],
             &["builder", "session", "store"],
             &["transaction"],
             &["scheduler_ext"],

@@ -10,7 +10,8 @@ use scheduled_core::spec::Spec;
 
 use super::Client;
 use crate::cluster::db::{Abort, Db, NoAnswer, Written, insert, write_back};
-use crate::cluster::record::{StoredJob, check_storable, define, new_key};
+use crate::cluster::record::{StoredJob, check_storable, new_key};
+use crate::cluster::stored_spec::define;
 use crate::cluster::time::moment;
 use crate::job::{Checked, TaskCall, annotated_name, name_taken, never_runs};
 use crate::store::{JobRow, Session, store_failed};

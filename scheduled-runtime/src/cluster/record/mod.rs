@@ -3,7 +3,6 @@
 mod ending;
 mod queue;
 mod row;
-mod spec;
 mod state;
 
 use std::sync::Arc;
@@ -13,10 +12,10 @@ use jiff::SignedDuration;
 pub(super) use queue::QueueKind;
 use scheduled_core::rules::{Action, CORRECTION, Command, Conflict, Effect, Env, Event, Run};
 use scheduled_core::spec::Spec;
-pub(super) use spec::{SpecCache, StoredSpec, define, digest};
 pub(super) use state::{Claim, StoredState, outcome_of, status_word};
 
 use super::Catalog;
+use super::stored_spec::StoredSpec;
 use super::time::{micros, moment};
 use crate::config::DEFAULT_POOL;
 use crate::job::{Label, Source, TaskCall, refused};
