@@ -187,6 +187,7 @@ impl Builder {
             prefix: prefix.into(),
             schema: self.schema.as_deref().map(Arc::from),
             max_packet: usize::MAX,
+            has_snapshot_isolation: false,
         })
     }
 }

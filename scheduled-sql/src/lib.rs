@@ -40,6 +40,7 @@ mod galera;
 mod migration;
 mod node_locks;
 mod pool;
+mod repeatable_read;
 mod scheduler_ext;
 mod server;
 mod session;

@@ -2,13 +2,14 @@
 
 use std::ops::DerefMut;
 
-use scheduled_runtime::store::store_failed;
+use scheduled_runtime::store::{Session, store_failed};
 use scheduled_runtime::transactions::{JobTransaction, add_through, cannot_join, remove_through};
 use scheduled_runtime::{Error, Job, JobHandle, Scheduler};
 
 use crate::Database;
 use crate::driver::{Backend, Connection};
 use crate::error_class::{BusyRetry, has_stale_snapshot};
+use crate::repeatable_read::RepeatableRead;
 use crate::session::SqlSession;
 use crate::transaction::store_on;
 
@@ -105,7 +106,7 @@ impl<DB: Backend> private::Joinable for crate::Transaction<DB> {
 
 impl SchedulerExt for Scheduler {
     async fn add_in(&self, transaction: &mut impl OpenTransaction, job: Job) -> Result<JobHandle, Error> {
-        add_through(self, &mut join(self, transaction).await?, job).await
+        add_through(self, &mut *join(self, transaction).await?, job).await
     }
 
     fn remove_in(
@@ -114,16 +115,21 @@ impl SchedulerExt for Scheduler {
         name: impl Into<String>,
     ) -> impl Future<Output = Result<(), Error>> + Send {
         let (name, completion) = (name.into(), transaction.completion());
-        async move { remove_through(self, &mut join(self, transaction).await?, completion.as_ref(), &name).await }
+        async move { remove_through(self, &mut *join(self, transaction).await?, completion.as_ref(), &name).await }
     }
 }
 
 async fn join<'a, T: OpenTransaction>(
     scheduler: &Scheduler,
     transaction: &'a mut T,
-) -> Result<SqlSession<&'a mut dyn Connection>, Error> {
+) -> Result<Box<dyn Session + 'a>, Error> {
     let store = store_on::<T::Database>(scheduler).map_err(cannot_join)?;
+    // A job's transaction is read committed.
+    let may_be_repeatable_read = store.tables.database == Database::MySql && transaction.completion().is_none();
     let connection: &mut dyn Connection = &mut **transaction;
+    if may_be_repeatable_read {
+        return Ok(Box::new(RepeatableRead::new(store, connection)));
+    }
     if store.tables.database == Database::Sqlite {
         // Take the write lock now, with a write that changes nothing. After a read, taking it could fail for good.
         let retry = BusyRetry::start(Database::Sqlite);
@@ -136,5 +142,5 @@ async fn join<'a, T: OpenTransaction>(
             retry.pause_or_fail(error).await.map_err(store_failed)?;
         }
     }
-    Ok(SqlSession { store, connection })
+    Ok(Box::new(SqlSession { store, connection }))
 }

@@ -82,6 +82,9 @@ async fn inspect_mysql(tables: Tables, connection: &mut dyn Connection) -> Resul
     let select = "SELECT VERSION(), CAST(@@max_allowed_packet AS CHAR), \
         CAST(LEAST(@@max_connections, IF(@@max_user_connections > 0, @@max_user_connections, @@max_connections)) AS CHAR)";
     let [version, packet, limit] = fetch_texts(&tables, connection, select).await?;
+    let snapshot_isolation = tables.statement("SHOW VARIABLES LIKE 'innodb_snapshot_isolation'");
+    let has_snapshot_isolation = !connection.fetch_all(snapshot_isolation, |_| Ok(())).await?.is_empty();
+    let tables = Tables { max_packet: packet.parse()?, has_snapshot_isolation, ..tables };
     let (product, needed) = if version.contains("MariaDB") { ("MariaDB", MARIADB) } else { ("MySQL", MYSQL) };
     // Some proxies pass on the "5.5.5-" that MariaDB puts in front for old clients.
     let number = version.trim_start_matches("5.5.5-").split('-').next().unwrap_or_default();
@@ -89,7 +92,7 @@ async fn inspect_mysql(tables: Tables, connection: &mut dyn Connection) -> Resul
         return Err(too_old(product, number, &needed.map(|part| part.to_string()).join(".")).into());
     }
     let is_galera = galera::is_member(&tables, connection).await?;
-    Ok(Server { tables: Tables { max_packet: packet.parse()?, ..tables }, connection_limit: limit.parse()?, is_galera })
+    Ok(Server { tables, connection_limit: limit.parse()?, is_galera })
 }
 
 fn too_old(product: &str, version: &str, needed: &str) -> String {

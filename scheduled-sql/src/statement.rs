@@ -6,9 +6,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-/// The most that one statement carries. MariaDB refuses a packet of over 16 MiB, and escaping can double the text.
+/// The most that one statement carries, unless the server takes less.
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_ROWS: usize = 2000;
+/// Room for a number, or for what goes around a text.
+const CELL_BYTES: usize = 24;
+/// Room for the part of a statement that does not grow with its batch.
+const SQL_BYTES: usize = 2048;
 /// The most that MySQL's protocol adds to a value, and to a packet.
 const PARAMETER_OVERHEAD: usize = 16;
 
@@ -33,6 +37,8 @@ pub(crate) struct Tables {
     pub(crate) schema: Option<Arc<str>>,
     /// MySQL's `max_allowed_packet`.
     pub(crate) max_packet: usize,
+    /// Whether the server has MariaDB's setting `innodb_snapshot_isolation`.
+    pub(crate) has_snapshot_isolation: bool,
 }
 
 #[derive(Debug)]
@@ -105,6 +111,30 @@ impl Tables {
     /// The channel for `LISTEN` and `NOTIFY`.
     pub(crate) fn channel(&self) -> String {
         self.global_name("jobs")
+    }
+
+    /// Splits items into batches that each fit one statement. An item that is too large by itself is a batch of its own.
+    pub(crate) fn batches<'a, T>(
+        &self,
+        mut items: &'a [T],
+        columns: &'a Columns<T>,
+    ) -> impl Iterator<Item = &'a [T]> + use<'a, T> {
+        let room = BATCH_BYTES.min(self.max_packet.saturating_sub(SQL_BYTES));
+        let length = self.dialect::<fn(&str) -> usize>(str::len, str::len, escaped_len);
+        let weight = move |item: &T| -> usize {
+            let size =
+                |column: &Column<T>| if let Column::Text(get) = column { get(item).map_or(0, length) } else { 0 };
+            CELL_BYTES + columns.iter().map(|(_, column)| CELL_BYTES + size(column)).sum::<usize>()
+        };
+        std::iter::from_fn(move || {
+            let mut bytes = 0;
+            let fits = |item: &&T| {
+                bytes += weight(item);
+                bytes <= room
+            };
+            let count = items.iter().take(BATCH_ROWS).take_while(fits).count();
+            items.split_off(..count.max(1))
+        })
     }
 
     /// Returns the argument that is meant for this database.
@@ -192,6 +222,24 @@ impl<'a> Statement<'a> {
         }
     }
 
+    /// Appends `VALUES`, with a row for each item.
+    pub(crate) fn values<T>(mut self, items: &'a [T], columns: &Columns<T>) -> Self {
+        self.is_cached &= items.len() == 1;
+        for (index, item) in items.iter().enumerate() {
+            self.text += if index == 0 { "VALUES (" } else { ", (" };
+            for (index, (_, column)) in columns.iter().enumerate() {
+                self.text += if index == 0 { "" } else { ", " };
+                self = match column.cell(item) {
+                    Cell::Int(Some(value)) => self.int(value),
+                    Cell::Text(Some(value)) => self.bind(Parameter::Text(value)),
+                    Cell::Int(None) | Cell::Text(None) => self.sql("NULL"),
+                };
+            }
+            self.text += ")";
+        }
+        self
+    }
+
     /// Appends a table called `b`, with a row for each item.
     pub(crate) fn batch<T>(self, items: &'a [T], columns: &Columns<T>) -> Self {
         let list = |each: &dyn Fn(usize, &str, bool) -> String| {
@@ -258,22 +306,9 @@ impl<'a> Values<'a> {
     }
 }
 
-/// Splits items into batches that each fit one statement.
-pub(crate) fn batches<'a, T>(mut items: &'a [T], columns: &'a Columns<T>) -> impl Iterator<Item = &'a [T]> {
-    let weight = move |item: &T| -> usize {
-        let size = |column: &Column<T>| if let Column::Text(get) = column { get(item).map_or(0, str::len) } else { 0 };
-        columns.iter().map(|(_, column)| size(column)).sum()
-    };
-    std::iter::from_fn(move || {
-        let mut bytes = 0;
-        let fits = |item: &&T| {
-            let has_room = bytes < BATCH_BYTES;
-            bytes += weight(item);
-            has_room
-        };
-        let count = items.iter().take(BATCH_ROWS).take_while(fits).count();
-        items.split_off(..count).filter(|batch| !batch.is_empty())
-    })
+/// How long a text is in JSON, at most.
+fn escaped_len(text: &str) -> usize {
+    text.bytes().map(|byte| if byte < b' ' { 6 } else { 1 + usize::from(byte == b'"' || byte == b'\\') }).sum()
 }
 
 /// PostgreSQL refuses text with a NUL, and an error's message can hold one.

@@ -8,7 +8,7 @@ use super::jobs::{by_id, for_update};
 use super::{delete_where, runs};
 use crate::driver::Connection;
 use crate::statement::Column::{Int, Text};
-use crate::statement::{Columns, Database, Statement, Tables, batches};
+use crate::statement::{Columns, Database, Statement, Tables};
 
 const UNCHANGED: &str = "j.revision = b.revision AND j.wake_at IS NOT DISTINCT FROM b.old_wake_at";
 
@@ -101,7 +101,7 @@ pub(crate) async fn write(tables: &Tables, connection: &mut dyn Connection, chan
             Write::Delete { has_history } => deleted.extend(has_history.then_some(*id)),
         }
     }
-    for batch in batches(&redefined, &Redefinition::COLUMNS) {
+    for batch in tables.batches(&redefined, &Redefinition::COLUMNS) {
         connection.execute(update(tables, batch, &Redefinition::COLUMNS, Redefinition::SET)).await?;
     }
     runs::insert(tables, connection, &recorded).await?;
@@ -113,11 +113,11 @@ pub(crate) async fn write(tables: &Tables, connection: &mut dyn Connection, chan
 async fn write_if_unchanged(tables: &Tables, connection: &mut dyn Connection, changes: &[Change]) -> Result<Vec<i64>> {
     let (updates, deletions) = split(changes.iter());
     let mut written = Vec::with_capacity(changes.len());
-    for batch in batches(&updates, &Update::COLUMNS) {
+    for batch in tables.batches(&updates, &Update::COLUMNS) {
         let statement = update(tables, batch, &Update::COLUMNS, Update::SET);
         written.extend(connection.fetch_ints(statement.sql(" AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?);
     }
-    for batch in batches(&deletions, VERSION) {
+    for batch in tables.batches(&deletions, VERSION) {
         let delete = tables.statement("DELETE FROM {prefix}jobs AS j USING ").batch(batch, VERSION);
         written.extend(
             connection.fetch_ints(delete.sql(" WHERE j.id = b.id AND ").sql(UNCHANGED).sql(" RETURNING j.id")).await?,
@@ -129,7 +129,7 @@ async fn write_if_unchanged(tables: &Tables, connection: &mut dyn Connection, ch
 /// For SQLite and MySQL: locks the rows, compares their versions here, and writes those that are unchanged.
 async fn lock_and_write(tables: &Tables, connection: &mut dyn Connection, changes: &[Change]) -> Result<Vec<i64>> {
     let mut current = HashSet::new();
-    for batch in batches(changes, &[]) {
+    for batch in tables.batches(changes, &[]) {
         let select = by_id(tables, tables.statement("SELECT id, revision, wake_at FROM {prefix}jobs"));
         let select = select.in_ints(batch.iter().map(|change| change.version.id));
         let read = connection.fetch_all(select.sql(for_update(tables, " FOR UPDATE SKIP LOCKED")), |row| {
@@ -139,7 +139,7 @@ async fn lock_and_write(tables: &Tables, connection: &mut dyn Connection, change
     }
     let is_current = |version: Version| current.contains(&(Some(version.id), Some(version.revision), version.wake_at));
     let (updates, deletions) = split(changes.iter().filter(|change| is_current(change.version)));
-    for batch in batches(&updates, &Update::COLUMNS) {
+    for batch in tables.batches(&updates, &Update::COLUMNS) {
         connection.execute(update(tables, batch, &Update::COLUMNS, Update::SET)).await?;
     }
     let deleted: Vec<i64> = deletions.iter().map(|version| version.id).collect();

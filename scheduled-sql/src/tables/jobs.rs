@@ -5,7 +5,7 @@ use scheduled_runtime::store::{Definition, JobRow, Progress, Queue, Result, Sele
 use super::{RowReader, listing, queues};
 use crate::driver::{Connection, Row};
 use crate::statement::Column::{Int, Text};
-use crate::statement::{Columns, Database, Statement, Tables, batches};
+use crate::statement::{Columns, Database, Statement, Tables};
 
 /// A claim reads a payload and a kept value at once if together they are no larger than this.
 const SMALL_BYTES: usize = 1024;
@@ -95,6 +95,11 @@ pub(crate) async fn lock(
     select(tables, connection, selection, NO_PAYLOAD, clause).await
 }
 
+/// The ids of the jobs with these names. It takes no locks.
+pub(crate) async fn ids(tables: &Tables, connection: &mut dyn Connection, names: &[String]) -> Result<Vec<i64>> {
+    connection.fetch_ints(tables.statement("SELECT id FROM {prefix}jobs WHERE name").in_texts(names)).await
+}
+
 /// The locking clause, or nothing on SQLite, where a transaction locks the whole database.
 pub(super) fn for_update(tables: &Tables, clause: &'static str) -> &'static str {
     tables.dialect("", clause, clause)
@@ -163,11 +168,12 @@ pub(crate) async fn insert_one(
     job: &JobRow,
     notify: bool,
 ) -> Result<bool> {
-    let insert = |before| insert_into(tables.statement(before), std::slice::from_ref(job));
+    let insert = |before| insert_into(tables, before, std::slice::from_ref(job));
     let unless_taken = " WHERE TRUE ON CONFLICT (name) DO NOTHING RETURNING id";
     let statement = match tables.database {
         Database::Postgres if notify => {
-            insert("WITH added AS (").sql(unless_taken).sql(") SELECT id, pg_notify('{prefix}jobs', '') FROM added")
+            let added = insert("WITH added AS (").sql(unless_taken);
+            added.sql(&format!(") SELECT id, pg_notify('{}', '') FROM added", tables.channel()))
         }
         Database::Postgres | Database::Sqlite => insert("").sql(unless_taken),
         Database::MySql => {
@@ -183,10 +189,14 @@ pub(crate) async fn insert_one(
     Ok(!connection.fetch_ints(statement).await?.is_empty())
 }
 
-fn insert_into<'a>(statement: Statement<'a>, jobs: &'a [JobRow]) -> Statement<'a> {
+fn insert_into<'a>(tables: &'a Tables, before: &str, jobs: &'a [JobRow]) -> Statement<'a> {
     let names = INSERT_COLUMNS.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-    let values = names.replace("paused", "paused <> 0");
-    statement.sql(&format!("INSERT INTO {{prefix}}jobs ({names}) SELECT {values} FROM ")).batch(jobs, INSERT_COLUMNS)
+    let insert = tables.statement(&format!("{before}INSERT INTO {{prefix}}jobs ({names}) "));
+    if tables.database == Database::MySql {
+        // With `SELECT`, MariaDB would keep every other insert waiting while this one waits for a name.
+        return insert.values(jobs, INSERT_COLUMNS);
+    }
+    insert.sql(&format!("SELECT {} FROM ", names.replace("paused", "paused <> 0"))).batch(jobs, INSERT_COLUMNS)
 }
 
 /// Inserts the jobs whose names are free. Locks and returns the existing rows that have the other names.
@@ -197,8 +207,8 @@ pub(crate) async fn insert(tables: &Tables, connection: &mut dyn Connection, job
     let upsert = " WHERE TRUE ON CONFLICT (name) DO UPDATE SET revision = {prefix}jobs.revision + 1";
     let on_conflict = tables.dialect(upsert, upsert, " ON DUPLICATE KEY UPDATE revision = revision + 1");
     let mut taken = Vec::new();
-    for batch in batches(jobs, INSERT_COLUMNS) {
-        connection.execute(insert_into(tables.statement(""), batch).sql(on_conflict)).await?;
+    for batch in tables.batches(jobs, INSERT_COLUMNS) {
+        connection.execute(insert_into(tables, "", batch).sql(on_conflict)).await?;
         let select = tables.statement("SELECT ").sql(COLUMNS).sql(NO_PAYLOAD).sql(" FROM {prefix}jobs WHERE name");
         let existing = select.in_texts(batch.iter().map(|job| &job.name)).sql(" AND revision > 1");
         taken.extend(connection.fetch_all(existing, decode).await?);

@@ -12,7 +12,7 @@ pub(crate) mod runs;
 use scheduled_runtime::store::Result;
 
 use crate::driver::{Connection, Row};
-use crate::statement::{Tables, batches};
+use crate::statement::Tables;
 
 /// Reads a row's columns from left to right. `int` and `text` read NULL as 0 and as empty text.
 struct RowReader<'a> {
@@ -52,7 +52,7 @@ async fn delete_where(
 ) -> Result<()> {
     let plain = format!("DELETE FROM {{prefix}}{table} WHERE {key}");
     let indexed = format!("DELETE {{prefix}}{table} FROM {{prefix}}{table} FORCE INDEX (PRIMARY) WHERE {key}");
-    for batch in batches(ids, &[]) {
+    for batch in tables.batches(ids, &[]) {
         connection
             .execute(tables.statement(tables.dialect(&plain, &plain, &indexed)).in_ints(batch.iter().copied()))
             .await?;

@@ -7,7 +7,7 @@ use scheduled_runtime::store::{Activity, Heartbeat, Liveness, Micros, NodeRow, R
 use super::RowReader;
 use crate::driver::{Connection, Row};
 use crate::statement::Column::{Int, Text};
-use crate::statement::{Columns, Tables, batches};
+use crate::statement::{Columns, Tables};
 
 const DECLARATION: &Columns<(String, i64)> =
     &[("job_name", Text(|(name, _)| Some(name))), ("digest", Int(|(_, digest)| Some(*digest)))];
@@ -100,7 +100,7 @@ pub(crate) async fn number_declarations(
     all: &[(String, i64)],
 ) -> Result<Vec<i64>> {
     let mut numbers = HashMap::new();
-    for batch in batches(all, DECLARATION) {
+    for batch in tables.batches(all, DECLARATION) {
         let insert = tables.statement("INSERT INTO {prefix}declarations (job_name, digest) SELECT * FROM ");
         let skip = " WHERE TRUE ON CONFLICT DO NOTHING";
         let skip = tables.dialect(skip, skip, " ON DUPLICATE KEY UPDATE id = id");

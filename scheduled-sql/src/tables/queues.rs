@@ -26,7 +26,7 @@ fn indexed_jobs(tables: &Tables) -> &'static str {
     tables.dialect(
         "{prefix}jobs INDEXED BY {prefix}jobs_due",
         "{prefix}jobs",
-        "{prefix}jobs FORCE INDEX ({prefix}jobs_due)",
+        "{prefix}jobs FORCE INDEX ({prefix}jobs_queue)",
     )
 }
 

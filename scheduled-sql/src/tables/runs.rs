@@ -5,7 +5,7 @@ use scheduled_runtime::store::{Result, RunRow};
 use super::{RowReader, delete_where};
 use crate::driver::Connection;
 use crate::statement::Column::{self, Int, Text};
-use crate::statement::{Tables, batches};
+use crate::statement::Tables;
 
 const COLUMNS: &str =
     "job_id, slot, position, run, attempt, scheduled_at, started_at, finished_at, outcome, node, error";
@@ -24,7 +24,7 @@ pub(super) async fn insert(tables: &Tables, connection: &mut dyn Connection, run
         ("node", Text(|(_, run)| Some(&run.node))),
         ("error", Text(|(_, run)| run.error.as_deref())),
     ];
-    for batch in batches(runs, &columns) {
+    for batch in tables.batches(runs, &columns) {
         let upsert = " WHERE TRUE ON CONFLICT (job_id, slot) DO UPDATE SET ";
         let (on_conflict, new) =
             tables.dialect((upsert, "excluded"), (upsert, "excluded"), (" ON DUPLICATE KEY UPDATE ", "b"));
@@ -37,6 +37,16 @@ pub(super) async fn insert(tables: &Tables, connection: &mut dyn Connection, run
 
 pub(super) async fn delete(tables: &Tables, connection: &mut dyn Connection, jobs: &[i64]) -> Result<()> {
     delete_where(tables, connection, "runs", "job_id", jobs).await
+}
+
+/// For MySQL: deletes runs by their job and slot, which locks no gap between rows.
+pub(crate) async fn delete_slots(tables: &Tables, connection: &mut dyn Connection, keys: &[(i64, i64)]) -> Result<()> {
+    let columns: [(_, Column<(i64, i64)>); _] = [("job_id", Int(|key| Some(key.0))), ("slot", Int(|key| Some(key.1)))];
+    let join = " STRAIGHT_JOIN {prefix}runs AS r FORCE INDEX (PRIMARY) ON r.job_id = b.job_id AND r.slot = b.slot";
+    for batch in tables.batches(keys, &columns) {
+        connection.execute(tables.statement("DELETE r FROM ").batch(batch, &columns).sql(join)).await?;
+    }
+    Ok(())
 }
 
 pub(crate) async fn history(

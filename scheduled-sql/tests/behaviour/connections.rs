@@ -20,6 +20,7 @@ on_each_server!(crate::site::in_real_time:
     a_login_with_too_few_connections_is_refused_with_the_reason,
     max_connections_bounds_a_node,
     connections_that_a_firewall_dropped_cost_one_delay,
+    shutdown_closes_the_connections_and_a_new_start_opens_them,
     a_server_that_is_too_old_is_refused,
 );
 
@@ -152,6 +153,21 @@ async fn connections_that_a_firewall_dropped_cost_one_delay(site: &Site) {
     store.nodes().await.unwrap();
     tokio::try_join!(store.nodes(), store.nodes(), store.nodes()).unwrap();
     assert_eq!(relay.tried_after_drop(), 1);
+}
+
+async fn shutdown_closes_the_connections_and_a_new_start_opens_them(site: &Site) {
+    let relay = Relay::to(&site.db).await;
+    let store = relay.db.open().await.unwrap();
+    for round in ["first", "again"] {
+        let start = async || site.builder().start_with(store.clone()).await.unwrap();
+        let (leaving, staying) = (start().await, start().await);
+        leaving.shutdown().await;
+        staying.add(site.steps(round, &["pay"])).await.unwrap();
+        finished(&staying, round).await;
+        staying.shutdown().await;
+        eventually(async || relay.open() == 0).await;
+    }
+    assert_eq!(site.paid().await, 2);
 }
 
 /// The relay changes the version that the server tells.

@@ -5,7 +5,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use scheduled_runtime::store::{Store, Timeouts};
+use scheduled_runtime::store::{JobRow, Store, Timeouts};
 use scheduled_sql::{Database, SchedulerExt, SqlStore};
 use sqlx::{AssertSqlSafe, PgPool};
 
@@ -92,6 +92,15 @@ fn a_schema_has_its_own_channel_and_migration_lock() {
                 notify_until_heard(&public, &heard[0]).await;
                 assert_eq!(heard[1].load(SeqCst), 0);
                 notify_until_heard(&other, &heard[1]).await;
+                // A lone job is announced by the statement that inserts it.
+                let before = heard[1].load(SeqCst);
+                let mut added = 0;
+                crate::world::eventually(async || {
+                    added += 1;
+                    assert!(other.insert(&JobRow { name: added.to_string(), ..JobRow::default() }, true).await.unwrap());
+                    heard[1].load(SeqCst) >= before + 10
+                })
+                .await;
             } => {}
         }
     });
