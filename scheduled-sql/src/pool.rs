@@ -10,7 +10,7 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use scheduled_runtime::store::{Result, Timeouts, async_trait};
+use scheduled_runtime::store::{Result, Timeouts, async_trait, warn};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -36,7 +36,6 @@ pub(crate) trait ConnectionPool: Any + Send + Sync {
     async fn begin(&self, timeouts: Timeouts) -> Result<Box<dyn PooledConnection>>;
     async fn listen(&self, channel: &str, on_notify: &(dyn Fn() + Sync)) -> Result<()>;
     /// Closes the connections, each as soon as it is not in use. Later calls open new ones.
-    #[allow(dead_code)]
     async fn close(&self);
 }
 
@@ -197,7 +196,7 @@ impl<DB: Driver> Pools<DB> {
 
     fn note_full(&self, refusal: &sqlx::Error) {
         if !self.was_full_lately() {
-            tracing::warn!(target: "scheduled", "making do with fewer connections: {refusal}");
+            warn(format_args!("making do with fewer connections: {refusal}"));
         }
         *self.full_at.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
     }

@@ -1,6 +1,6 @@
 //! What a store must know of its server before it starts. A set-up that cannot keep the promises is refused here.
 
-use scheduled_runtime::store::Result;
+use scheduled_runtime::store::{Result, warn};
 
 use crate::driver::Connection;
 use crate::galera;
@@ -69,11 +69,10 @@ async fn in_default_schema(tables: Tables, connection: &mut dyn Connection) -> R
         return Err("the `search_path` has no schema that exists; name one with the builder's `table_schema`".into());
     }
     if !found.is_empty() && found != first {
-        tracing::warn!(
-            target: "scheduled",
+        warn(format_args!(
             "using the tables in the schema {found:?}, and sharing jobs with every program that does, although the \
              `search_path` starts with {first:?}; choose one with the store builder's `table_schema`"
-        );
+        ));
     }
     Ok(Tables { schema: Some(if found.is_empty() { first } else { found }.into()), ..tables })
 }

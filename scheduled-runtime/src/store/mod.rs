@@ -39,6 +39,11 @@ pub fn store_failed(error: StoreError) -> Error {
     Error::new(ErrorKind::Store, "the store failed").caused_by(error)
 }
 
+/// Logs a warning that is seen even in a program that has installed no logger.
+pub fn warn(message: impl fmt::Display) {
+    crate::log::must_see!(WARN, "{message}");
+}
+
 /// What a [`StoreError`] says about trying again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorClass {
