@@ -147,6 +147,10 @@ impl<DB: Driver> Pools<DB> {
                 Ok(connection) => return Ok(set.check_out(connection, permit)),
                 Err(error) => error,
             };
+            // One may have come back meanwhile.
+            if let Some(connection) = set.take_idle().await {
+                return Ok(set.check_out(connection, permit));
+            }
             if is_full(&error) {
                 if usage == Use::Lease && !self.work.is_empty() {
                     self.make_room(usage, &error);
