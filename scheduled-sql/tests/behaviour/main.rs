@@ -22,4 +22,5 @@ mod sqlite;
 #[path = "../support/mod.rs"]
 mod support;
 mod transactions;
+mod upgrade;
 mod world;

@@ -11,10 +11,15 @@ on_each_database!(crate::world::simulate:
 );
 
 /// Makes the tables of schema 1, and returns the SQL that upgrades them.
-async fn first_schema(db: &Db) -> String {
+pub(crate) async fn first_schema(db: &Db) -> String {
     let builder = SqlStore::builder().table_prefix(&db.prefix);
     let [all, upgrade] = [0, 1].map(|version| builder.upgrade_from(db.kind.database(), version).unwrap());
     db.verbatim(all.strip_suffix(&upgrade).unwrap().to_owned()).await;
+    upgrade
+}
+
+async fn first_schema_with_a_job(db: &Db) -> String {
+    let upgrade = first_schema(db).await;
     db.sql("INSERT INTO scheduled_jobs (name, schedule) VALUES ('old', 'after 1h')").await;
     upgrade
 }
@@ -37,7 +42,7 @@ async fn a_migration_that_was_cut_off_finishes_at_the_next_start(world: &World) 
     let commit = if world.db().kind == Kind::MySql { ";" } else { "commit here." };
     for done in 0.. {
         let db = Db { prefix: format!("{}{done}_", world.db().prefix), ..world.db().clone() };
-        let upgrade = first_schema(&db).await;
+        let upgrade = first_schema_with_a_job(&db).await;
         let commits: Vec<_> = upgrade.trim().split_inclusive(commit).collect();
         if done > 0 {
             db.verbatim(commits[..done].concat()).await;
@@ -52,7 +57,7 @@ async fn a_migration_that_was_cut_off_finishes_at_the_next_start(world: &World) 
 
 async fn tables_can_be_upgraded_by_hand(world: &World) {
     let db = world.db();
-    db.verbatim(first_schema(db).await).await;
+    db.verbatim(first_schema_with_a_job(db).await).await;
     assert_upgraded(db).await;
     world.node().await.add(job("once", "after 1s")).await.unwrap();
     world.until(2).await;
@@ -63,7 +68,7 @@ async fn tables_can_be_upgraded_by_hand(world: &World) {
 mod servers {
     use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 
-    use super::{assert_upgraded, first_schema};
+    use super::{assert_upgraded, first_schema_with_a_job};
     use crate::site::Site;
 
     crate::support::on_each_server!(crate::site::in_real_time:
@@ -72,7 +77,7 @@ mod servers {
     );
 
     async fn a_login_that_may_not_migrate_is_told_the_fix(site: &Site) {
-        let upgrade = first_schema(&site.db).await;
+        let upgrade = first_schema_with_a_job(&site.db).await;
         let login = site.db.login(3).await;
         let error = login.open().await.unwrap_err().to_string();
         assert!(error.contains("upgrade_from(database, 1)"), "{error}");
@@ -84,7 +89,7 @@ mod servers {
 
     async fn older_nodes_go_on_while_a_migration_waits_for_a_transaction(site: &Site) {
         let db = &site.db;
-        first_schema(db).await;
+        first_schema_with_a_job(db).await;
         let mut old = AnyConnection::connect(&db.url).await.unwrap();
         let mut run =
             async |sql: &str| old.execute(AssertSqlSafe(sql.replace("scheduled_", &db.prefix))).await.unwrap();
