@@ -5,19 +5,16 @@ use std::time::Duration;
 
 use scheduled_runtime::jiff::SignedDuration;
 use scheduled_runtime::{Clock, Scheduler};
-use scheduled_sql::SqlStore;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    // A test that is killed closes this pipe, and must leave no node behind.
-    std::thread::spawn(|| {
-        _ = std::io::stdin().read_line(&mut String::new());
-        std::process::exit(1);
-    });
+    cluster_tests::exit_with_the_test();
     let clock = Clock::system();
     clock.step(var("SKEW").map_or(Ok(SignedDuration::ZERO), |skew| skew.parse())?);
-    let mut builder = Scheduler::builder().clock(clock).node_name(var("NAME")?);
-    builder = builder.lease(Duration::from_millis(var("LEASE_MILLIS")?.parse()?));
+    let mut builder = Scheduler::builder().clock(clock);
+    if let Ok(millis) = var("HISTORY_MILLIS") {
+        builder = builder.history_age(Duration::from_millis(millis.parse()?));
+    }
     if var("STALL_BEFORE_START").is_ok() {
         builder = builder.skip_if(|cx| {
             cluster_tests::say("claimed", cx);
@@ -26,10 +23,9 @@ async fn main() -> anyhow::Result<()> {
             }
         });
     }
-    let store = SqlStore::builder().table_prefix(var("PREFIX")?).connect(var("URL")?).await?;
-    let scheduler = builder.start_with(store).await?;
+    let scheduler = cluster_tests::join(builder).await?;
     let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    println!("ready - - 0");
+    cluster_tests::announce("ready");
     terminate.recv().await;
     scheduler.shutdown().await;
     Ok(())

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use scheduled_runtime::{FailureKind, Job, JobState, RunResult, trigger};
+use scheduled_runtime::{FailureKind, Job, JobQuery, JobState, JobStatus, RunResult, trigger};
 
-use crate::harness::{Cluster, HANG, counted, eventually, once, work};
+use crate::harness::{Cluster, HANG, SHORT_LEASE, counted, eventually, once, work};
 use crate::support::{Kind, on_each_database};
 
 on_each_database!(crate::harness::run:
@@ -13,6 +13,8 @@ on_each_database!(crate::harness::run:
     a_run_that_was_claimed_and_not_started_runs,
     kills_under_load_repeat_no_effect,
     a_run_that_kills_its_node_is_lost_after_three,
+    a_job_that_aborts_takes_no_other_with_it,
+    two_jobs_that_abort_are_both_found,
 );
 
 async fn a_run_whose_node_is_killed_runs_again(cluster: &Cluster) {
@@ -27,10 +29,8 @@ async fn a_run_whose_node_is_killed_runs_again(cluster: &Cluster) {
     assert_eq!(history, [(RunResult::Succeeded, "heir"), (RunResult::CutOff, "doomed")]);
     let first = cluster.lines("start").into_iter().find(|line| line.job == "again").unwrap();
     assert_eq!(cluster.wait_for("heir", "end").await.run_id, first.run_id);
-    assert_eq!(
-        cluster.in_state("lost", JobState::Failed).await.recent_runs()[0].result(),
-        RunResult::Failed(FailureKind::Lost)
-    );
+    let lost = cluster.in_state("lost", JobState::Failed).await;
+    assert_eq!(lost.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
     assert_eq!(cluster.nodes_that("start"), ["doomed", "doomed", "heir"]);
 }
 
@@ -91,10 +91,49 @@ async fn deaths_until(cluster: &Cluster, state: JobState) -> usize {
 async fn a_run_that_kills_its_node_is_lost_after_three(cluster: &Cluster) {
     cluster.add([once(Job::task("crash"), "poison")]).await;
     assert_eq!(deaths_until(cluster, JobState::Failed).await, 3);
-    assert_eq!(
-        cluster.in_state("poison", JobState::Failed).await.recent_runs()[0].result(),
-        RunResult::Failed(FailureKind::Lost)
-    );
+    let poison = cluster.in_state("poison", JobState::Failed).await;
+    assert_eq!(poison.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
+}
+
+async fn a_job_that_aborts_takes_no_other_with_it(cluster: &Cluster) {
+    only_the_culprits_are_given_up(cluster, &[100]).await;
+}
+
+/// One is early in the order and one late, so that neither half of the suspects is free of them.
+async fn two_jobs_that_abort_are_both_found(cluster: &Cluster) {
+    only_the_culprits_are_given_up(cluster, &[40, 160]).await;
+}
+
+/// Runs 200 jobs, and among them one that aborts at each of these places. A node that dies is restarted.
+async fn only_the_culprits_are_given_up(cluster: &Cluster, places: &[usize]) {
+    let culprits: Vec<String> = places.iter().map(|place| format!("job-{place:03}-aborts")).collect();
+    let mut jobs: Vec<Job> = (0..200).map(|n| once(work(300), &format!("job-{n:03}"))).collect();
+    for (place, name) in places.iter().zip(&culprits) {
+        jobs.insert(*place, once(Job::task("abort").payload(&100), name));
+    }
+    let total = jobs.len();
+    cluster.add(jobs).await;
+
+    let observer = cluster.observer().await;
+    let count = async |state| observer.jobs(JobQuery::new().state(state).limit(1)).await.unwrap().total();
+    let all_ended = async || count(JobState::Finished).await + count(JobState::Failed).await == total;
+    let mut deaths = 0;
+    while !all_ended().await {
+        assert!(deaths <= 12 * culprits.len(), "the culprits have not been found after {deaths} crashes");
+        let mut node = cluster.spawn("node", &[SHORT_LEASE]);
+        eventually("a crash, or the end", async || (node.has_exited() || all_ended().await).then_some(())).await;
+        deaths += 1;
+    }
+
+    let page = observer.jobs(JobQuery::new().failing(true).limit(total)).await.unwrap();
+    assert_eq!(page.jobs().iter().map(JobStatus::name).collect::<Vec<_>>(), culprits);
+    for name in &culprits {
+        let culprit = observer.status(name).await.unwrap();
+        assert_eq!(culprit.state(), JobState::Failed);
+        assert_eq!(culprit.recent_runs()[0].result(), RunResult::Failed(FailureKind::Lost));
+    }
+    let ended: BTreeSet<_> = cluster.lines("end").into_iter().map(|line| line.job).collect();
+    assert_eq!(ended.iter().filter(|job| !culprits.contains(job)).count(), 200);
 }
 
 /// SQLite knows of each death at once, which keeps this short.

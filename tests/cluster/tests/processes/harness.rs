@@ -1,17 +1,19 @@
 //! Starts nodes, and gathers what they print.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
-use scheduled_runtime::{Job, JobState, JobStatus, Misfire, Overlap, Scheduler, trigger};
+use scheduled_runtime::{Job, JobState, JobStatus, Misfire, Overlap, RunResult, Scheduler, trigger};
 use tokio::sync::OnceCell;
 
 use crate::support::{Db, Kind};
 
 pub(crate) const LEASE: Duration = Duration::from_secs(3);
+/// For nodes that are going to die, so that the test need not wait long for each.
+pub(crate) const SHORT_LEASE: (&str, &str) = ("LEASE_MILLIS", "1000");
 /// Longer than any test.
 pub(crate) const HANG: (&str, &str) = ("RUN_MILLIS", "600000");
 
@@ -21,6 +23,8 @@ static SERVERS: RwLock<()> = RwLock::new(());
 pub(crate) struct Cluster {
     pub(crate) db: Db,
     lines: Arc<Mutex<Vec<Line>>>,
+    /// What the processes have written to standard error.
+    log: Arc<Mutex<Vec<String>>>,
     observer: OnceCell<Scheduler>,
 }
 
@@ -39,17 +43,39 @@ pub(crate) struct Line {
 pub(crate) struct Node(pub(crate) Child);
 
 impl Cluster {
-    /// A node in this process that claims nothing.
-    pub(crate) async fn observer(&self) -> &Scheduler {
+    /// A node in this process that claims nothing. Like any other, it migrates, prunes and evicts the dead.
+    pub(crate) async fn standby_node(&self) -> Scheduler {
         let builder = Scheduler::builder().without_annotated_jobs().node_name("observer").standby(true).lease(LEASE);
-        self.observer.get_or_init(async || builder.start_with(self.db.open().await.unwrap()).await.unwrap()).await
+        builder.start_with(self.db.open().await.unwrap()).await.unwrap()
+    }
+
+    /// A standby node that lives from its first use to the end of the test.
+    pub(crate) async fn observer(&self) -> &Scheduler {
+        self.observer.get_or_init(async || self.standby_node().await).await
     }
 
     pub(crate) fn spawn(&self, name: &str, settings: &[(&str, &str)]) -> Node {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_node"));
+        self.launch(Command::new(env!("CARGO_BIN_EXE_node")), name, settings)
+    }
+
+    /// One of the programs in `src/program`.
+    pub(crate) fn program(&self, name: &str, settings: &[(&str, &str)]) -> Node {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_program"));
+        command.arg(name);
+        self.launch(command, name, settings)
+    }
+
+    pub(crate) fn launch(&self, mut command: Command, name: &str, settings: &[(&str, &str)]) -> Node {
         command.env("NAME", name).env("URL", &self.db.url).env("PREFIX", &self.db.prefix).current_dir(&*self.db.folder);
         command.env("LEASE_MILLIS", LEASE.as_millis().to_string()).envs(settings.iter().copied());
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (errors, log, node) = (child.stderr.take().unwrap(), self.log.clone(), name.to_owned());
+        std::thread::spawn(move || {
+            for line in BufReader::new(errors).lines().map_while(Result::ok) {
+                eprintln!("{node}: {line}");
+                log.lock().unwrap().push(line);
+            }
+        });
         let (output, lines, node) = (child.stdout.take().unwrap(), self.lines.clone(), name.to_owned());
         std::thread::spawn(move || {
             for line in BufReader::new(output).lines().map_while(Result::ok) {
@@ -85,6 +111,25 @@ impl Cluster {
         self.lines.lock().unwrap().iter().filter(|line| line.what == what).cloned().collect()
     }
 
+    /// Whether one line of standard error has all these words.
+    pub(crate) fn has_logged(&self, words: &[&str]) -> bool {
+        self.log.lock().unwrap().iter().any(|line| words.iter().all(|word| line.contains(word)))
+    }
+
+    /// The nodes that started this job, once for each time.
+    pub(crate) fn nodes_that_started(&self, job: &str) -> Vec<String> {
+        self.lines("start").into_iter().filter(|line| line.job == job).map(|line| line.node).collect()
+    }
+
+    /// How many of the job's occurrences started. They must be `step` apart, so none is lost or repeated.
+    pub(crate) fn unbroken(&self, job: &str, step: i64) -> usize {
+        let starts = self.lines("start").into_iter().filter(|line| line.job == job);
+        let mut occurrences: Vec<i64> = starts.map(|line| line.occurrence).collect();
+        occurrences.sort_unstable();
+        assert!(occurrences.windows(2).all(|pair| pair[1] - pair[0] == step), "{job}: {occurrences:?}");
+        occurrences.len()
+    }
+
     /// The nodes that have printed this, once for each time.
     pub(crate) fn nodes_that(&self, what: &str) -> Vec<String> {
         self.lines(what).into_iter().map(|line| line.node).collect()
@@ -106,6 +151,20 @@ impl Cluster {
 
     pub(crate) async fn finished(&self, job: &str) -> JobStatus {
         self.in_state(job, JobState::Finished).await
+    }
+
+    /// Whether the job has ended, well or badly.
+    pub(crate) async fn has_ended(&self, job: &str) -> bool {
+        let status = self.observer().await.status(job).await;
+        status.is_ok_and(|status| matches!(status.state(), JobState::Finished | JobState::Failed))
+    }
+
+    /// Waits for the job to end, and checks that its last attempt succeeded.
+    pub(crate) async fn succeeded(&self, job: &str) -> JobStatus {
+        eventually(&format!("{job} to end"), async || self.has_ended(job).await.then_some(())).await;
+        let status = self.observer().await.status(job).await.unwrap();
+        assert_eq!(status.recent_runs()[0].result(), RunResult::Succeeded, "{job}: {:?}", status.last_error());
+        status
     }
 
     /// A job that writes each occurrence to `scheduled_payments`, in the store's transaction.
@@ -132,9 +191,13 @@ impl Node {
         self.0.try_wait().unwrap().is_some()
     }
 
-    pub(crate) async fn shut_down(mut self) {
+    pub(crate) async fn exit(mut self) -> ExitStatus {
+        eventually("exit", async || self.0.try_wait().unwrap()).await
+    }
+
+    pub(crate) async fn shut_down(self) {
         self.signal(Signal::TERM);
-        assert!(eventually("exit", async || self.0.try_wait().unwrap()).await.success());
+        assert!(self.exit().await.success());
     }
 }
 
@@ -183,7 +246,8 @@ pub(crate) fn run_alone(kind: Kind, test: impl AsyncFnOnce(&Cluster)) {
 
 fn run_now(kind: Kind, test: impl AsyncFnOnce(&Cluster)) {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-        let cluster = Cluster { db: Db::new(kind), lines: Arc::default(), observer: OnceCell::new() };
+        let cluster =
+            Cluster { db: Db::new(kind), lines: Arc::default(), log: Arc::default(), observer: OnceCell::new() };
         test(&cluster).await;
         cluster.observer().await.shutdown().await;
     });

@@ -1,8 +1,10 @@
 //! Real processes, killed, frozen and cut off. The leases are short, and every wait is for an event.
 
 mod crashes;
+mod deploys;
 mod harness;
 mod outages;
+mod programs;
 mod proxy;
 #[path = "../../../../scheduled-sql/tests/support/mod.rs"]
 mod support;

@@ -1,7 +1,7 @@
 //! Nodes that freeze or lose the database. None of this can happen to a node on SQLite.
 
 use rustix::process::Signal;
-use scheduled_runtime::{ErrorKind, RunResult};
+use scheduled_runtime::{ErrorKind, FailureKind, Job, RunResult};
 use tokio::time::sleep;
 
 use crate::harness::{Cluster, LEASE, counted, eventually, once, work};
@@ -14,8 +14,11 @@ on_each_server!(crate::harness::run:
 );
 
 mod restart {
-    use super::nodes_sit_through_a_restart_of_the_database;
-    crate::support::on_each_server!(crate::harness::run_alone: nodes_sit_through_a_restart_of_the_database);
+    use super::{a_task_whose_query_fails_in_a_restart_is_retried, nodes_sit_through_a_restart_of_the_database};
+    crate::support::on_each_server!(crate::harness::run_alone:
+        nodes_sit_through_a_restart_of_the_database,
+        a_task_whose_query_fails_in_a_restart_is_retried,
+    );
 }
 
 async fn members(cluster: &Cluster) -> Vec<String> {
@@ -80,4 +83,17 @@ async fn nodes_sit_through_a_restart_of_the_database(cluster: &Cluster) {
     assert_eq!(cluster.db.sql("SELECT id FROM scheduled_nodes ORDER BY id").await, ids, "nobody was taken for dead");
     assert_eq!(cluster.payments().await, [20, 20]);
     assert_eq!(cluster.lines("start").iter().filter(|line| line.job == "plain").count(), 20);
+}
+
+async fn a_task_whose_query_fails_in_a_restart_is_retried(cluster: &Cluster) {
+    // The lease outlasts the restart, so the attempt ends with its own error and is not cut off.
+    let _node = cluster.start("node", &[("LEASE_MILLIS", "60000")]).await;
+    cluster.add([once(Job::task("query"), "job")]).await;
+    cluster.wait_for("node", "start").await;
+    cluster.server("crash").await;
+    cluster.server("start").await;
+
+    let job = cluster.succeeded("job").await;
+    let [last, .., first] = job.recent_runs() else { panic!("it had one attempt") };
+    assert_eq!((first.result(), first.run_id()), (RunResult::Failed(FailureKind::Error), last.run_id()));
 }

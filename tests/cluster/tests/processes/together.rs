@@ -11,15 +11,6 @@ on_each_database!(crate::harness::run:
     a_rolling_deploy_loses_and_repeats_nothing,
 );
 
-/// The job's occurrences that started, in order. They must be `step` apart, so none is lost or repeated.
-fn unbroken(cluster: &Cluster, job: &str, step: i64) -> usize {
-    let starts = cluster.lines("start").into_iter().filter(|line| line.job == job);
-    let mut occurrences: Vec<i64> = starts.map(|line| line.occurrence).collect();
-    occurrences.sort_unstable();
-    assert!(occurrences.windows(2).all(|pair| pair[1] - pair[0] == step), "{job}: {occurrences:?}");
-    occurrences.len()
-}
-
 async fn four_nodes_with_wrong_clocks_start_on_an_empty_database(cluster: &Cluster) {
     let skews = ["-5m", "-1s", "2m", "3h"];
     let nodes = skews.map(|skew| cluster.spawn(skew, &[("SKEW", skew), ("REPORT_CRON", "* * * * * *")]));
@@ -34,8 +25,8 @@ async fn four_nodes_with_wrong_clocks_start_on_an_empty_database(cluster: &Clust
     for node in nodes {
         node.shut_down().await;
     }
-    assert!(names.iter().all(|name| unbroken(cluster, name, 200) == 15));
-    assert!(unbroken(cluster, "report", 1000) >= 2);
+    assert!(names.iter().all(|name| cluster.unbroken(name, 200) == 15));
+    assert!(cluster.unbroken("report", 1000) >= 2);
     let now = scheduled_runtime::jiff::Timestamp::now().as_millisecond();
     assert!(cluster.lines("start").iter().all(|line| line.occurrence <= now), "a fast clock started a run early");
 }
@@ -68,7 +59,7 @@ async fn a_rolling_deploy_loses_and_repeats_nothing(cluster: &Cluster) {
     for node in nodes {
         node.shut_down().await;
     }
-    assert_eq!(unbroken(cluster, "steady", 200), 25);
-    assert!(unbroken(cluster, "report", 1000) >= 3);
+    assert_eq!(cluster.unbroken("steady", 200), 25);
+    assert!(cluster.unbroken("report", 1000) >= 3);
     assert!(cluster.nodes_that("start").into_iter().collect::<BTreeSet<_>>().len() > 1);
 }
