@@ -6,6 +6,7 @@ mod harness;
 mod outages;
 mod programs;
 mod proxy;
+mod released;
 #[path = "../../../../scheduled-sql/tests/support/mod.rs"]
 mod support;
 mod together;
