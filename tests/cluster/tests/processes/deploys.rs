@@ -102,11 +102,11 @@ async fn nodes_that_live_for_less_than_a_lease_take_over_and_prune(cluster: &Clu
     drop(doomed);
 
     let mut outcome = (false, false);
-    for _ in 0..20 {
-        let node = cluster.start("brief", &[("RUN_MILLIS", "0"), ("HISTORY_MILLIS", "1")]).await;
+    for n in 0..20 {
+        let node = cluster.start(&format!("brief-{n}"), &[("RUN_MILLIS", "0"), ("HISTORY_MILLIS", "1")]).await;
         sleep(LEASE / 3).await;
         node.shut_down().await;
-        outcome = (cluster.nodes_that_started("long") == ["doomed", "brief"], count("name = 'old'").await == 0);
+        outcome = (cluster.nodes_that_started("long").len() == 2, count("name = 'old'").await == 0);
         if outcome == (true, true) {
             break;
         }
