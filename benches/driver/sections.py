@@ -212,6 +212,16 @@ def cluster():
 
 
 @section(STORE)
+def everyday():
+    measure = [binary("examples/measure"), "ended", "retry-all", "backlog"]
+    with tempfile.TemporaryDirectory() as folder:
+        sqlite = output([*measure, f"sqlite://{folder}/jobs.db"])
+    servers = {"PostgreSQL": "SCHEDULED_POSTGRES_URL", "MariaDB": "SCHEDULED_MYSQL_URL"}
+    texts = [f"{name}\n{output(with_databases([*measure, 'distant'], url))}" for name, url in servers.items()]
+    return verbatim("\n".join([*texts, f"SQLite\n{sqlite}"]))
+
+
+@section(STORE)
 def databases():
     measure = [binary("examples/measure"), "recurring"]
     with tempfile.TemporaryDirectory() as folder:

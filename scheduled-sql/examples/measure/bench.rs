@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use scheduled_runtime::jiff::Timestamp;
@@ -35,12 +35,44 @@ async fn nothing(tally: &Tally) {
 }
 
 #[task]
+async fn slow(tally: &Tally) {
+    tokio::time::sleep(Duration::from_millis(50)).await;
+    tally.count();
+}
+
+#[task]
 async fn timed(tally: &Tally, cx: JobContext) {
     tally.lateness.lock().unwrap().push(Timestamp::now().duration_since(cx.scheduled_at()).unsigned_abs());
     tally.count();
 }
 
+#[task]
+async fn failing() -> Result<()> {
+    anyhow::bail!("the partner answered 502")
+}
+
 impl Bench {
+    /// The median time that a new node takes to open the store and join.
+    pub(crate) async fn start_up(&mut self) -> Result<Duration> {
+        let mut starts = Vec::new();
+        for _ in 0..9 {
+            self.stop_nodes().await;
+            let began = Instant::now();
+            self.node(|builder| builder).await?;
+            starts.push(began.elapsed());
+        }
+        self.stop_nodes().await;
+        starts.sort_unstable();
+        Ok(starts[starts.len() / 2])
+    }
+
+    /// Takes out the median and the greatest lateness of the `timed` runs so far.
+    pub(crate) fn take_lateness(&self) -> (Duration, Duration) {
+        let mut lateness = std::mem::take(&mut *self.tally.lateness.lock().unwrap());
+        lateness.sort_unstable();
+        (lateness[lateness.len() / 2], lateness[lateness.len() - 1])
+    }
+
     pub(crate) fn new(url: &str) -> Self {
         let prefix = format!("m{:x}_", fastrand::u32(..));
         Self { url: url.to_owned(), prefix, tally: Arc::default(), nodes: Vec::new() }
@@ -79,7 +111,7 @@ impl Bench {
 
     pub(crate) async fn clean_up(mut self) -> Result<()> {
         self.stop_nodes().await;
-        let tables = ["jobs", "runs", "nodes", "declarations", "schema"];
+        let tables = ["jobs", "runs", "nodes", "declarations", "schema", "clock"];
         self.sql(&tables.map(|table| format!("DROP TABLE scheduled_{table}")).join("; ")).await
     }
 }

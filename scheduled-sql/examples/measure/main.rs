@@ -4,11 +4,14 @@
 //! .ci/databases cargo run --release -p scheduled-sql --features postgres --example measure [-- PART.. URL]
 //! ```
 //!
-//! The parts are `recurring`, `draining`, `draining-wide`, `orders`, `latency`, `idle`, `takeover`, `listing` and
-//! `million`. All run by default.
+//! The parts are `recurring`, `draining`, `draining-wide`, `orders`, `latency`, `idle`, `takeover`, `listing`,
+//! `million`, `ended`, `retry-all`, `backlog` and `distant`. All run by default.
 //! The URL is that of `.ci/databases`' PostgreSQL by default. Each part makes tables of its own, and drops them.
 
+mod backlog;
 mod bench;
+mod distant;
+mod ended;
 mod orders;
 mod rates;
 mod times;
@@ -47,6 +50,19 @@ async fn main() -> anyhow::Result<()> {
     }
     if wants("million") {
         rates::beside_a_million(&url).await?;
+    }
+    if wants("ended") {
+        ended::beside_a_million(&url).await?;
+    }
+    if wants("retry-all") {
+        ended::retry_all(&url).await?;
+    }
+    if wants("backlog") {
+        backlog::urgent_jobs(&url).await?;
+        backlog::beside_another_task(&url).await?;
+    }
+    if wants("distant") {
+        distant::twenty_milliseconds_away(&url).await?;
     }
     Ok(())
 }

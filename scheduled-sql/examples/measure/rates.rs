@@ -15,16 +15,16 @@ const ONE_SHOTS: usize = 200_000;
 /// Lets the nodes out of standby, and times them until every run's completion is written.
 #[expect(clippy::cast_precision_loss)]
 pub(crate) async fn rate(bench: &mut Bench, nodes: &[Scheduler], runs: usize) -> Result<f64> {
-    let began = Instant::now();
+    let (began, earlier) = (Instant::now(), bench.runs());
     nodes.iter().for_each(Scheduler::activate);
-    bench.until_runs(runs).await;
+    bench.until_runs(earlier + runs).await;
     bench.stop_nodes().await;
-    ensure!(bench.runs() == runs, "{} runs in place of {runs}", bench.runs());
+    ensure!(bench.runs() - earlier == runs, "{} runs in place of {runs}", bench.runs() - earlier);
     Ok(runs as f64 / began.elapsed().as_secs_f64())
 }
 
 /// Each job is due again as soon as its run has ended, so the store sets the pace.
-async fn recurring_rate(bench: &mut Bench, node_count: usize) -> Result<f64> {
+pub(crate) async fn recurring_rate(bench: &mut Bench, node_count: usize) -> Result<f64> {
     let mut nodes = Vec::new();
     for _ in 0..node_count {
         nodes.push(bench.node(|builder| builder.standby(true)).await?);
@@ -63,17 +63,7 @@ pub(crate) async fn beside_a_million(url: &str) -> Result<()> {
         let began = Instant::now();
         add(&bench.node(|builder| builder).await?, count, waiting).await?;
         let adding = began.elapsed();
-        bench.stop_nodes().await;
-
-        let mut starts = Vec::new();
-        for _ in 0..9 {
-            let began = Instant::now();
-            bench.node(|builder| builder).await?;
-            starts.push(began.elapsed());
-            bench.stop_nodes().await;
-        }
-        starts.sort_unstable();
-        let start = starts[starts.len() / 2];
+        let start = bench.start_up().await?;
         let rate = recurring_rate(&mut bench, 1).await?;
         println!(
             "beside {count} jobs not yet due (added in {adding:.1?}): median start-up {start:.1?}, {rate:.0} runs a second"

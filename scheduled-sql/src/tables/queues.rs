@@ -11,9 +11,7 @@ use crate::statement::Column::{Int, Text};
 use crate::statement::{Columns, Database, Statement, Tables};
 
 /// SQLite joins at most 500 queries with `UNION`.
-const TAKES_PER_UNION: usize = 400;
-/// Each number of takes makes another text, which would crowd the connection's cache.
-const CACHED_TAKES: usize = 4;
+const TAKES_PER_UNION: usize = 256;
 
 const TAKE: &Columns<Take> = &[
     ("queue_pool", Text(|take| Some(&take.queue.pool))),
@@ -112,13 +110,14 @@ pub(super) async fn select_due<T: Send>(
     let mut found = Vec::new();
     for takes in due.takes.chunks(TAKES_PER_UNION) {
         let mut union = tables.statement("");
-        for (index, take) in takes.iter().enumerate() {
+        // Padded with takes of no rows, so that a few texts serve every count and stay prepared.
+        for index in 0..takes.len().next_power_of_two() {
+            let (take, limit) = takes.get(index).map_or((&takes[0], 0), |take| (take, take.limit));
             let next =
                 union.sql(if index == 0 { "" } else { " UNION ALL " }).sql(tables.dialect("SELECT * FROM ", "", ""));
             let rows = next.sql(&select).text(&take.queue.pool).sql(" AND wake_queue = ").text(&take.queue.name);
-            union = in_order(rows.sql(" AND wake_at >= ").int(take.from), due).count(take.limit).sql(locking).sql(")");
+            union = in_order(rows.sql(" AND wake_at >= ").int(take.from), due).count(limit).sql(locking).sql(")");
         }
-        union.is_cached &= takes.len() <= CACHED_TAKES;
         found.extend(connection.fetch_all(union, decode).await?);
     }
     Ok(found)

@@ -8,6 +8,7 @@ mod control;
 mod declarations;
 mod fixture;
 mod forecast;
+mod links;
 mod listing;
 mod migrating;
 mod mysql;
@@ -17,8 +18,10 @@ mod postgres;
 mod relay;
 mod restarts;
 mod settling;
+mod sharing;
 mod site;
 mod sqlite;
+mod storing;
 #[path = "../support/mod.rs"]
 mod support;
 mod transactions;

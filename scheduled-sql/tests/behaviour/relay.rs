@@ -22,6 +22,10 @@ struct Link {
     /// The connections that were accepted before this one carry nothing any more.
     dropped_before: AtomicUsize,
     tried_after_drop: AtomicUsize,
+    /// How often a client has begun to send, at first or after an answer.
+    round_trips: AtomicUsize,
+    /// The most bytes a second that each connection carries from the server.
+    speed: Option<u32>,
     /// Text in the server's answers, and what the client gets in its place.
     rewrite: Option<(String, String)>,
 }
@@ -29,6 +33,14 @@ struct Link {
 impl Relay {
     pub(crate) async fn to(db: &Db) -> Self {
         Self::start(db, Link::default()).await
+    }
+
+    pub(crate) async fn slow(db: &Db, bytes_a_second: u32) -> Self {
+        Self::start(db, Link { speed: Some(bytes_a_second), ..Link::default() }).await
+    }
+
+    pub(crate) fn round_trips(&self) -> usize {
+        self.link.round_trips.load(SeqCst)
     }
 
     pub(crate) async fn rewriting(db: &Db, from: &str, to: &str) -> Self {
@@ -79,12 +91,18 @@ impl Link {
         self.most_open.fetch_max(self.open.fetch_add(1, SeqCst) + 1, SeqCst);
         client.set_nodelay(true).and(server.set_nodelay(true)).unwrap();
         let (mut asked, mut answered, mut was_tried) = (vec![0; 1 << 16], vec![0; 1 << 16], false);
+        let mut was_request = false;
         loop {
             let (read, is_request) = tokio::select! {
                 read = client.read(&mut asked) => (read, true),
                 read = server.read(&mut answered) => (read, false),
             };
             let Ok(length @ 1..) = read else { break };
+            self.round_trips.fetch_add(usize::from(is_request && !was_request), SeqCst);
+            was_request = is_request;
+            if let Some(speed) = self.speed.filter(|_| !is_request) {
+                tokio::time::sleep(std::time::Duration::from_secs(length as u64) / speed).await;
+            }
             let sent = if number < self.dropped_before.load(SeqCst) {
                 self.tried_after_drop.fetch_add(usize::from(is_request && !was_tried), SeqCst);
                 was_tried |= is_request;

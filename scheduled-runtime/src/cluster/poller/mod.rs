@@ -124,7 +124,7 @@ impl Poller {
         // Before the claim, so that a job that is added meanwhile is noted afresh.
         let read = plan.takes.iter().map(|take| &take.queue).chain(&plan.empty);
         read.clone().for_each(|queue| _ = lock(&self.wakeups.next_due).remove(queue));
-        let claimed = self.claim(&plan.takes, claims_at_once).await?;
+        let claimed = self.claim(&plan.takes, &round.behind).await?;
         let mut has_emptied_a_queue = false;
         for queue in read {
             if let Some(&reached) = claimed.unfinished.get(queue) {
@@ -148,13 +148,17 @@ impl Poller {
         Ok(next.map_or(longest, |next| duration(next.saturating_sub(self.db.now())).min(longest)))
     }
 
-    /// A claim keeps the database and this node busy by turns, so a large one is split into several that go side by side.
-    async fn claim(&self, takes: &[Take], most_parts: usize) -> store::Result<Claimed> {
-        let parts = (takes.iter().map(|take| take.limit).sum::<usize>() / LEAST_CLAIM).clamp(1, most_parts);
+    /// A claim keeps the database and this node busy by turns, so a backlog is claimed in several parts side by side.
+    async fn claim(&self, takes: &[Take], behind: &HashSet<Queue>) -> store::Result<Claimed> {
+        let backlog: usize = takes.iter().filter(|take| behind.contains(&take.queue)).map(|take| take.limit).sum();
+        let parts = (backlog / LEAST_CLAIM).clamp(1, self.db.store.claims_at_once());
         let claim = |part: usize| {
-            let share = |take: &Take| Take { limit: (take.limit + part) / parts, ..take.clone() };
-            let (claimer, takes): (_, Vec<_>) =
-                (self.claimer.clone(), takes.iter().map(share).filter(|take| take.limit > 0).collect());
+            let share = |take: &Take| {
+                let is_split = behind.contains(&take.queue);
+                let limit = if is_split { (take.limit + part) / parts } else { take.limit * usize::from(part == 0) };
+                (limit > 0).then(|| Take { limit, ..take.clone() })
+            };
+            let (claimer, takes): (_, Vec<_>) = (self.claimer.clone(), takes.iter().filter_map(share).collect());
             self.db.spawn(async move { claimer.claim(&takes).await })
         };
         let mut answers = Vec::new();

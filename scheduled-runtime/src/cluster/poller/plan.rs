@@ -88,8 +88,11 @@ impl Planner {
             }
             let kinds: Vec<_> = takes.iter().filter_map(|take| QueueKind::parse(&take.queue.name)).collect();
             let has_waited = self.sharing_since.get(&pool).is_some_and(|since| now - since >= length(SHARE_WAIT));
-            let peer_slots =
-                if has_waited { 0 } else { self.peers.slots(self.db.lease.node(), &config.name, &kinds, now) };
+            let peer_slots = if has_waited {
+                0
+            } else {
+                self.peers.slots(self.db.lease.node(), &config.name, &kinds, self.db.lease.database_time())
+            };
             let limit = if peer_slots == 0 { room } else { config.size.saturating_add(peer_slots).min(MOST_COUNTED) };
             for take in &mut takes {
                 take.limit =
