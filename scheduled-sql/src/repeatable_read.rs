@@ -88,6 +88,10 @@ impl Session for RepeatableRead<'_> {
         }
     }
 
+    async fn read(&mut self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
+        jobs::read(&self.store.tables, &mut self.connection, selection).await
+    }
+
     /// Looks first, since an insert that meets its name locks the gap before that name.
     async fn insert(&mut self, rows: &[JobRow]) -> Result<Vec<JobRow>> {
         let mut existing = Vec::new();

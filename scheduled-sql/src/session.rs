@@ -35,6 +35,10 @@ impl<C: AsConnection> Session for SqlSession<C> {
         jobs::lock(&self.store.tables, self.connection.as_connection(), selection).await
     }
 
+    async fn read(&mut self, selection: Selection<'_>) -> Result<Vec<JobRow>> {
+        jobs::read(&self.store.tables, self.connection.as_connection(), selection).await
+    }
+
     async fn insert(&mut self, jobs: &[JobRow]) -> Result<Vec<JobRow>> {
         jobs::insert(&self.store.tables, self.connection.as_connection(), jobs).await
     }

@@ -28,7 +28,7 @@ pub struct Question {
 }
 
 /// What a custom trigger said.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Answer {
     pub(super) number: u64,
     pub(super) next: Option<Moment>,

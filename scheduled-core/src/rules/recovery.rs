@@ -45,8 +45,11 @@ impl SuspectLimit {
     }
 
     /// How many suspects with this limit may start beside those that are running, which have these limits.
+    ///
+    /// Those that have been in only one crash wait for none, or one long run could hold them back for hours.
     #[must_use]
     pub fn room_beside(self, running: &[Self]) -> usize {
+        let running = if self >= Self::FIRST { &[] } else { running };
         running.iter().copied().fold(self, Self::min).count().saturating_sub(running.len())
     }
 }

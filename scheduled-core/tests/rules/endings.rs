@@ -96,9 +96,9 @@ fn crashes_single_out_the_culprits() {
             for number in running {
                 let blame = crash.blame(&jobs[number].state.runs()[0]);
                 if has_crashed {
-                    jobs[number].step(Event::CutOff { run: 1, blame })
+                    jobs[number].step(Event::CutOff { run: 1, blame });
                 } else {
-                    jobs[number].play("succeed")
+                    jobs[number].play("succeed");
                 }
             }
         }
@@ -112,6 +112,7 @@ fn a_suspect_runs_beside_no_more_than_any_of_them_allows() {
     let [one, four, many] = [1, 7, 1000].map(SuspectLimit::at_most);
     assert_eq!([four.room_beside(&[]), four.room_beside(&[many]), many.room_beside(&[four, four])], [4, 3, 2]);
     assert_eq!([many.room_beside(&[one]), one.room_beside(&[many])], [0, 0]);
+    assert!(SuspectLimit::at_most(usize::MAX).room_beside(&[one]) > 1000, "after one crash a run waits for no other");
     let mut alone = Crash::default();
     alone.add(&Run::first(second(0)));
     assert_eq!(alone.blame(&Run::first(second(0))), Blame::OnlySuspect);

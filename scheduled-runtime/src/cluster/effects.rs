@@ -1,8 +1,8 @@
 //! What follows a commit: waking the poller, cancelling runs, asking custom triggers, and telling listeners.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use scheduled_core::Moment;
@@ -16,9 +16,8 @@ use super::time::moment;
 use super::wakeups::{SIMULATED_COMMITS, Wakeups};
 use crate::executor::{Drops, Reporter};
 use crate::job::{Code, JobId};
-use crate::mutex::lock;
 use crate::store::{self, Micros, Selection};
-use crate::{FailureKind, JobContext, JobEvent, RunResult};
+use crate::{Error, FailureKind, JobContext, JobEvent, RunResult};
 
 pub(super) struct Effects {
     db: Arc<Db>,
@@ -144,21 +143,32 @@ impl Effects {
 
     /// An answer that fails to commit is asked for again after a lease.
     fn ask(self: Arc<Self>, question: &Question, (name, key): (String, u64), code: &Code) {
-        let argument = ([name], key, Mutex::new(Some(self.local.reporter.ask(question, JobId::STORED, code))));
-        drop(self.db.clone().spawn(async move {
-            let stored = self.db.transact(1, argument, |db, session, (name, key, answered)| {
-                Box::pin(async move {
-                    let mut jobs = db.load(session.lock(Selection::Names(name)).await?);
-                    jobs.retain(|job| job.state.key == *key);
-                    if let Some((job, (answer, error))) = jobs.first_mut().zip(lock(answered).take()) {
-                        error.inspect(|error| job.set_failing(error));
-                        job.step(Event::Answered(Box::new(answer)));
-                    }
-                    Ok(write_back(session, &mut jobs).await.map(|()| ((), jobs))?)
-                })
-            });
-            _ = stored.await.map(|((), mut jobs)| self.apply(&mut jobs));
-        }));
+        let (answer, error) = self.local.reporter.ask(question, JobId::STORED, code);
+        let accept = move |job: &mut StoredJob| {
+            if job.state.key == key {
+                error.as_ref().inspect(|error| job.set_failing(error));
+                job.step(Event::Answered(Box::new(answer.clone())));
+            }
+        };
+        drop(self.db.clone().spawn(async move { self.change_jobs(Selection::Names(&[name]), accept).await }));
+    }
+
+    /// Locks the jobs, changes each, commits, and applies what follows. Returns how many there were.
+    pub(super) async fn change_jobs(
+        self: &Arc<Self>,
+        selection: Selection<'_>,
+        change: impl Fn(&mut StoredJob) + Sync,
+    ) -> Result<usize, Error> {
+        let written = self.db.transact(1, (selection, change), |db, session, (selection, change)| {
+            Box::pin(async move {
+                let mut jobs = db.load(session.lock(*selection).await?);
+                jobs.iter_mut().for_each(change);
+                Ok(write_back(session, &mut jobs).await.map(|()| ((), jobs))?)
+            })
+        });
+        let ((), mut jobs) = written.await?;
+        self.apply(&mut jobs);
+        Ok(jobs.len())
     }
 }
 

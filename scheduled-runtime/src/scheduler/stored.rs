@@ -47,7 +47,8 @@ impl Scheduler {
 
     pub(super) fn locate(&self, target: Target<'_>) -> JobRef<'_> {
         match (target, self.node()) {
-            (Target::Name(name), Some(node)) if !self.has_in_memory(name) => {
+            // Calls that were made before a job reached memory are still on their way there, and must stay ahead.
+            (Target::Name(name), Some(node)) if !self.has_in_memory(name) || node.client.has_calls_on(name) => {
                 JobRef::Stored(node, StoredJobRef::named(name))
             }
             _ => JobRef::Memory,

@@ -153,6 +153,9 @@ pub trait Session: Send {
     /// Locks jobs and reads them. [`Selection::Due`] and [`Selection::Unlocked`] pass over locked rows. Others wait.
     async fn lock(&mut self, selection: Selection<'_>) -> Result<Vec<JobRow>>;
 
+    /// The same as [`Store::read`], which would need a second connection.
+    async fn read(&mut self, selection: Selection<'_>) -> Result<Vec<JobRow>>;
+
     /// Inserts the jobs whose names are free, giving them ids. Locks and returns the rows that hold the other names.
     async fn insert(&mut self, jobs: &[JobRow]) -> Result<Vec<JobRow>>;
 

@@ -63,6 +63,12 @@ async fn a_login_with_three_connections_loses_nothing(site: &Site) {
     let store = login(site, 3).await.open().await.unwrap();
     let node = site.builder().start_with(store).await.unwrap();
     assert_eq!(node.pool("transactions").unwrap().size(), 1);
+    // The ending of a job that is gone takes a second look at the table, which must need no second connection.
+    node.add(scheduled_runtime::Job::task("gated").name("removed").trigger(crate::world::trigger("after 0s")))
+        .await
+        .unwrap();
+    site.started("removed", 1).await;
+    node.remove("removed").await.unwrap();
     works_off_a_burst(site, &node).await;
 }
 

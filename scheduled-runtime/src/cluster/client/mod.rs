@@ -90,6 +90,10 @@ impl Client {
         })
     }
 
+    pub(crate) fn has_calls_on(&self, name: &str) -> bool {
+        self.order.has_calls_on(name)
+    }
+
     /// The run of this node whose code is making the call, if one is.
     fn calling_run(&self) -> Option<Arc<ClaimedRun>> {
         current::stored_run().and_then(ClaimedRun::downcast).filter(|run| Arc::ptr_eq(&run.db, &self.db))

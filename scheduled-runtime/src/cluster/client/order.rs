@@ -49,6 +49,10 @@ pub(super) struct Turn {
 }
 
 impl CallOrder {
+    pub(super) fn has_calls_on(&self, name: &str) -> bool {
+        lock(&self.0).by_name.contains_key(name)
+    }
+
     pub(super) fn enter(self: &Arc<Self>, touches: Touches) -> Turn {
         let mut turn =
             Turn { order: self.clone(), earlier: Vec::new(), names: Vec::new(), done: watch::Sender::new(()) };

@@ -70,12 +70,12 @@ impl Completer {
         let written = db.bounded(async {
             transaction.reclaim(db.timeouts()).await?;
             let mut jobs = db.load(transaction.lock(Selection::Ids(&[ending.job])).await?);
-            jobs.retain_mut(|job| job.end(ending, db.now()));
+            jobs.retain_mut(|job| job.end(ending, &self.pending.of(job.state.key), db.now()));
             write_back(&mut *transaction, &mut jobs).await.map(|()| jobs)
         });
         match written.await {
-            Ok(jobs) if !jobs.is_empty() || completion.needs_no_claim => {
-                completion.needs_no_claim = true;
+            Ok(jobs) if !jobs.is_empty() || completion.has_removed_itself => {
+                completion.may_have_committed = true;
                 db.bounded(transaction.commit()).await?;
                 Ok(Some(Ended { jobs, ..Ended::default() }))
             }
@@ -95,7 +95,7 @@ impl Completer {
                 (RunResult::Failed(FailureKind::Error), Some(error.as_str().into()));
             self.effects.report_failure(&job, FailureKind::Error, error, will_retry);
         }
-        self.push(Completion { needs_no_claim: false, ..completion });
+        self.push(completion);
     }
 
     fn interrupt(&self, mut completion: Completion, error: String) {

@@ -31,6 +31,8 @@ const UNREAD_LOCK_WAIT: Duration = Duration::from_millis(100);
 const LOCKED_RETRY: Duration = Duration::from_millis(5);
 /// The wait before an ending that the database refuses in any form is tried again.
 const REFUSED_RETRY: Duration = Duration::from_secs(5);
+/// After this many failures in a row, a batch is halved whatever the error is.
+const LASTING_FAILURES: u32 = 4;
 
 pub(super) struct Completer {
     db: Arc<Db>,
@@ -48,8 +50,10 @@ struct Completion {
     claimed: Option<Box<StoredJob>>,
     /// A success that listeners have yet to hear of, and how long it took.
     unannounced: Option<(JobContext, Duration)>,
-    /// Whether the success stands even if the claim is gone: the run removed its own job, or a commit's answer was lost.
-    needs_no_claim: bool,
+    /// With either of these, a success stands even if the claim is gone.
+    has_removed_itself: bool,
+    may_have_committed: bool,
+    failed_writes: u32,
     /// Simulated time waits until the ending is written.
     hold: Option<ClockHold>,
 }
@@ -82,9 +86,9 @@ impl Completer {
         let unannounced =
             report.as_mut().and_then(|report| Some((report.unannounced.take()?, report.record.duration())));
         let mut completion = self.completion(run.job, run.claim, report.map_or(Verdict::Unstarted, Verdict::Reported));
-        completion.ending.commands = [run.take_deferred(), self.pending.of(job.state.key)].concat();
-        let needs_no_claim = run.has_removed_itself();
-        self.end_transaction(Completion { claimed: Some(job), unannounced, needs_no_claim, ..completion }, run);
+        completion.ending.commands = run.take_deferred();
+        let has_removed_itself = run.has_removed_itself();
+        self.end_transaction(Completion { claimed: Some(job), unannounced, has_removed_itself, ..completion }, run);
     }
 
     /// Ends a claim whose attempt will not report.
@@ -94,7 +98,16 @@ impl Completer {
 
     fn completion(&self, job: i64, claim: Claim, verdict: Verdict) -> Completion {
         let ending = Ending::new(job, claim, verdict, self.db.now());
-        Completion { ending, claimed: None, unannounced: None, needs_no_claim: false, hold: self.db.hold_clock() }
+        let (claimed, unannounced, has_removed_itself, may_have_committed, failed_writes) = Default::default();
+        Completion {
+            ending,
+            claimed,
+            unannounced,
+            has_removed_itself,
+            may_have_committed,
+            failed_writes,
+            hold: self.db.hold_clock(),
+        }
     }
 
     fn push(&self, completion: Completion) {
@@ -151,14 +164,18 @@ impl Completer {
             Err(error) => error,
         };
         let is_refused = self.db.store.classify(&error) == ErrorClass::Refused;
-        for completion in &mut batch {
-            completion.needs_no_claim |= !is_refused;
-        }
+        batch[0].failed_writes += 1;
+        // While the lease is renewed the database is up, so an error that lasts is likely to come from one ending.
+        let is_lasting = batch[0].failed_writes >= LASTING_FAILURES && self.db.lease.holder().is_some();
         if is_refused && batch.len() == 1 {
             return self.refused(batch, &error, again).await;
         }
-        // Halving finds the one ending that the database refuses, and fits a batch to a slow link.
-        if batch.len() > 1 && (is_refused || error.is::<super::db::NoAnswer>()) {
+        if is_lasting && batch.len() == 1 {
+            self.db.log_error(&error);
+            return Some((batch, RETRY));
+        }
+        // Halving finds that ending, and fits a batch to a slow link.
+        if batch.len() > 1 && (is_refused || is_lasting || error.is::<super::db::NoAnswer>()) {
             again.push(batch.split_off(batch.len() / 2));
         } else if !is_unread {
             self.db.back_off(error).await;
@@ -181,19 +198,11 @@ impl Completer {
             again.push(batch);
             return None;
         }
-        let marked = self.db.transact(1, (ending.job, why), |db, session, (job, why)| {
-            Box::pin(async move {
-                let mut jobs = db.load(session.lock(Selection::Unlocked(&[*job])).await?);
-                for job in &mut jobs {
-                    job.state.refusal = Some(why.clone());
-                }
-                Ok(write_back(session, &mut jobs).await.map(|()| ((), jobs))?)
-            })
-        });
-        match marked.await {
-            Ok(((), mut jobs)) => self.effects.apply(&mut jobs),
-            Err(error) => self.db.log_error(&error.into()),
-        }
+        let marked = self
+            .effects
+            .change_jobs(Selection::Unlocked(&[ending.job]), |job| job.state.refusal = Some(why.clone()))
+            .await;
+        _ = marked.map_err(|error| self.db.log_error(&error.into()));
         (batch[0].ending.refusal, batch[0].hold) = (None, None);
         Some((batch, REFUSED_RETRY))
     }
@@ -202,10 +211,11 @@ impl Completer {
         let (mut jobs, mut unread) = (Vec::with_capacity(batch.len()), HashMap::with_capacity(batch.len()));
         for Completion { ending, claimed, .. } in batch.iter_mut() {
             // A command may redefine the row, and doing so from an old copy could undo an operator's edit.
-            if let Some(mut job) = claimed.take().filter(|_| ending.commands.is_empty())
+            if let Some(mut job) =
+                claimed.take().filter(|job| ending.commands.is_empty() && self.pending.of(job.state.key).is_empty())
                 && *unread.entry(ending.job).or_insert(ending.claim) == ending.claim
             {
-                job.end(ending, self.db.now());
+                job.end(ending, &[], self.db.now());
                 jobs.push(*job);
             }
         }
@@ -223,7 +233,10 @@ impl Completer {
             unread.retain(|job, _| written.contains(job));
             let endings = batch.iter().map(|completion| &completion.ending);
             let rest: Vec<_> = endings.filter(|ending| unread.get(&ending.job) != Some(&ending.claim)).collect();
-            ended = end_claims(&self.db, &mut *transaction, &rest).await?;
+            ended = end_claims(&self.db, &mut *transaction, &rest, &self.pending).await?;
+        }
+        for completion in batch {
+            completion.may_have_committed |= matches!(completion.ending.verdict, Verdict::Reported(_));
         }
         transaction.commit().await?;
         ended.jobs.extend(jobs);
@@ -235,13 +248,14 @@ impl Completer {
     fn finish(&self, batch: Vec<Completion>, mut ended: Ended) {
         let claims: Vec<Claim> = batch.iter().map(|completion| completion.ending.claim).collect();
         let (mut holds, mut ends) = (Vec::new(), Vec::new());
-        for Completion { ending, unannounced, needs_no_claim, hold, .. } in batch {
+        for Completion { ending, unannounced, has_removed_itself, may_have_committed, hold, .. } in batch {
             holds.extend(hold);
             let Some((run, took)) = unannounced else { continue };
             let result = match (&ending.verdict, ended.applied.contains(&ending.claim)) {
                 (Verdict::Reported(report), true) => report.record.result,
                 (_, true) => RunResult::CutOff,
-                (_, false) if needs_no_claim => RunResult::Succeeded,
+                (Verdict::Reported(report), false) if has_removed_itself || may_have_committed => report.record.result,
+                (Verdict::Interrupted(_), false) if may_have_committed => RunResult::Succeeded,
                 (_, false) => RunResult::Cancelled,
             };
             ends.push((run, result, took));
@@ -256,14 +270,21 @@ impl Completer {
 }
 
 /// Reads the jobs afresh, and ends the attempts whose claims still stand.
-pub(super) async fn end_claims(db: &Db, session: &mut dyn Session, endings: &[&Ending]) -> store::Result<Ended> {
+pub(super) async fn end_claims(
+    db: &Db,
+    session: &mut dyn Session,
+    endings: &[&Ending],
+    pending: &PendingCommands,
+) -> store::Result<Ended> {
     let ids: HashSet<i64> = endings.iter().map(|ending| ending.job).collect();
     let rows = session.lock(Selection::Unlocked(&ids.iter().copied().collect::<Vec<_>>())).await?;
     let mut found: HashMap<i64, StoredJob> = db.load(rows).into_iter().map(|job| (job.row.id, job)).collect();
     let missing: Vec<i64> = ids.into_iter().filter(|id| !found.contains_key(id)).collect();
     // A row that was passed over can still be read, unlike one that was removed.
-    let locked = if missing.is_empty() { Vec::new() } else { db.store.read(Selection::Ids(&missing)).await? };
-    let is_applied = |ending: &&&Ending| found.get_mut(&ending.job).is_some_and(|job| job.end(ending, db.now()));
+    let locked = if missing.is_empty() { Vec::new() } else { session.read(Selection::Ids(&missing)).await? };
+    let is_applied = |ending: &&&Ending| {
+        found.get_mut(&ending.job).is_some_and(|job| job.end(ending, &pending.of(job.state.key), db.now()))
+    };
     let (changed, applied): (HashSet<i64>, _) =
         endings.iter().filter(is_applied).map(|ending| (ending.job, ending.claim)).unzip();
     let mut jobs: Vec<_> = found.into_values().filter(|job| changed.contains(&job.row.id)).collect();

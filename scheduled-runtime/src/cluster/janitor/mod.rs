@@ -16,6 +16,7 @@ use tokio::time::{sleep, timeout};
 use super::db::Db;
 use super::effects::Effects;
 use super::membership::{Declarer, Member, Membership};
+use super::record::QueueKind;
 use super::time::length;
 use crate::log::must_see;
 use crate::store::{self, Due, JobRow, Micros, Queue, Selection, Take};
@@ -58,13 +59,13 @@ impl Janitor {
                 sleep(Duration::from_secs(1)).await;
                 self.membership.changed.notify_one();
             }
-            let logged = self.log_orphans(&members, &mut orphaned).await;
+            let logged = self.check_overdue(&members, &mut orphaned).await;
             logged.and(self.clock_check.record().await).unwrap_or_else(|error| db.log_error(&error));
         }
     }
 
-    /// Warns once for each queue that has overdue jobs which no live node can run.
-    async fn log_orphans(&self, members: &[Member], logged: &mut HashSet<Queue>) -> store::Result<()> {
+    /// Looks at the oldest jobs of each queue that is overdue, and warns once if no live node can run them.
+    async fn check_overdue(&self, members: &[Member], logged: &mut HashSet<Queue>) -> store::Result<()> {
         let by = self.db.now().saturating_sub(length(OVERDUE));
         let overdue = self.db.bounded(self.db.store.next_wakes(1..by)).await?;
         let takes: Vec<_> =
@@ -74,6 +75,14 @@ impl Janitor {
         } else {
             self.db.read(Selection::Due(Due { takes: &takes, by, declared: None })).await?
         };
+        // A node of format 1 does not write `wake_queue`, so it leaves a job in the wrong one if it changes its task.
+        let is_misplaced = |row: &&JobRow| {
+            QueueKind::parse(&row.progress.queue.name).is_some_and(|kind| kind.task != row.definition.task.as_deref())
+        };
+        let misplaced: Vec<i64> = rows.iter().filter(is_misplaced).map(|row| row.id).collect();
+        if !misplaced.is_empty() {
+            self.effects.change_jobs(Selection::Unlocked(&misplaced), |_| {}).await?;
+        }
         rows.retain(|row| !members.iter().any(|member| member.has_code_for(row)));
         logged.retain(|queue| rows.iter().any(|row| row.progress.queue == *queue));
         for row @ JobRow { name, progress, .. } in &rows {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::Error;
-use crate::cluster::db::{Db, write_back};
+use crate::cluster::db::Db;
 use crate::cluster::effects::Effects;
 use crate::cluster::time::length;
 use crate::store::{self, Prune, Selection, store_failed};
@@ -70,19 +70,8 @@ impl Pruner {
     pub(crate) async fn mark_failures(&self) -> Result<(), Error> {
         loop {
             let rows = self.db.read(Selection::UnmarkedFailures(MARK_BATCH)).await.map_err(store_failed)?;
-            if rows.is_empty() {
-                return Ok(());
-            }
-            let marked = self.db.transact(rows.len(), rows, |db, session, rows| {
-                Box::pin(async move {
-                    let ids: Vec<i64> = rows.iter().map(|row| row.id).collect();
-                    let mut jobs = db.load(session.lock(Selection::Unlocked(&ids)).await?);
-                    Ok(write_back(session, &mut jobs).await.map(|()| ((), jobs))?)
-                })
-            });
-            let ((), mut jobs) = marked.await?;
-            self.effects.apply(&mut jobs);
-            if jobs.len() < MARK_BATCH {
+            let ids: Vec<i64> = rows.iter().map(|row| row.id).collect();
+            if ids.is_empty() || self.effects.change_jobs(Selection::Unlocked(&ids), |_| {}).await? < MARK_BATCH {
                 return Ok(());
             }
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use scheduled_core::rules::Crash;
 
+use crate::cluster::client::PendingCommands;
 use crate::cluster::completer::end_claims;
 use crate::cluster::db::Db;
 use crate::cluster::effects::Effects;
@@ -79,7 +80,8 @@ impl Takeover {
         let _hold = self.db.hold_clock();
         let taken = self.db.transact(endings.len(), endings, |db, session, endings: &Vec<Ending>| {
             Box::pin(async move {
-                let ended = end_claims(db, session, &endings.iter().collect::<Vec<_>>()).await?;
+                let ended =
+                    end_claims(db, session, &endings.iter().collect::<Vec<_>>(), &PendingCommands::default()).await?;
                 Ok((ended.locked.len(), ended.jobs))
             })
         });

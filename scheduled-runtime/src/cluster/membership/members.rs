@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::db::Db;
 use crate::cluster::record::QueueKind;
 use crate::cluster::time::moment;
 use crate::mutex::lock;
-use crate::store::{Activity, JobRow, Liveness, Micros, NodeRow};
+use crate::store::{Activity, JobRow, Liveness, NodeRow};
 
 /// The `abilities` column.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -82,15 +83,17 @@ impl Peers {
         });
     }
 
-    /// How many slots the other nodes have in this pool, counting those that claim from any of these queues.
-    pub(crate) fn slots(&self, this_node: i64, pool: &str, queues: &[QueueKind<'_>], now: Micros) -> usize {
+    /// How many slots the other nodes have in this pool, counting those that can run all that this node can in these queues.
+    pub(crate) fn slots(&self, db: &Db, pool: &str, queues: &[QueueKind<'_>]) -> usize {
+        let (this_node, now) = (db.lease.node(), db.lease.database_time());
         let slots = |Member { row, abilities }: &Member| {
             let is_silent = matches!(row.liveness, Liveness::Lease(lease) if now - row.heartbeat_at > lease / 2);
             let has_code = |queue: &QueueKind<'_>| {
-                queue.task.map_or(!abilities.jobs.is_empty(), |task| abilities.tasks.iter().any(|own| own == task))
+                let declares_all = || db.catalog.declared_names.iter().all(|name| abilities.jobs.contains_key(name));
+                queue.task.map_or_else(declares_all, |task| abilities.tasks.iter().any(|own| own == task))
             };
             let claims = row.id != this_node && row.activity == Activity::Active && !is_silent;
-            let index = abilities.pools.iter().position(|own| claims && own == pool && queues.iter().any(has_code))?;
+            let index = abilities.pools.iter().position(|own| claims && own == pool && queues.iter().all(has_code))?;
             abilities.pool_sizes.get(index).copied()
         };
         lock(&self.0).iter().filter_map(slots).fold(0, usize::saturating_add)

@@ -29,7 +29,7 @@ pub(super) struct Membership {
     wakeups: Arc<Wakeups>,
     pub(super) peers: Arc<Peers>,
     activity: watch::Sender<Activity>,
-    /// A node has come, gone, fallen silent or died.
+    /// A node has come, gone, fallen silent, died or changed its activity.
     pub(super) changed: Notify,
     findings: Mutex<Findings>,
 }
@@ -48,7 +48,7 @@ struct Observation {
     since: Instant,
     has_seen_an_outage: bool,
     last_heartbeat: Option<Micros>,
-    living: Vec<i64>,
+    living: Vec<(i64, Activity)>,
 }
 
 impl Membership {
@@ -157,7 +157,7 @@ impl Membership {
             usual
         };
         let wait = living.iter().copied().map(time_left).fold(interval, Duration::min);
-        let mut living: Vec<i64> = living.iter().map(|node| node.id).collect();
+        let mut living: Vec<_> = living.iter().map(|node| (node.id, node.activity)).collect();
         living.sort_unstable();
         if !dead.is_empty() || !silent.is_empty() || living != seen.living {
             seen.living = living;

@@ -4,7 +4,7 @@ mod claim;
 mod listener;
 mod plan;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ use super::janitor::ClockCheck;
 use super::time::{duration, length};
 use super::wakeups::{SIMULATED_COMMITS, Wakeups};
 use crate::mutex::lock;
-use crate::store::{self, Micros, Queue, Take};
+use crate::store::{self, Due, Micros, Queue, Take};
 
 /// The most jobs in one claim.
 const BATCH: usize = 1000;
@@ -48,13 +48,16 @@ struct Round {
     planner: Planner,
     /// The queues that had more due than was claimed.
     behind: HashSet<Queue>,
+    /// When each queue last had nothing more to claim.
+    emptied_at: HashMap<Queue, Micros>,
     polled_at: Instant,
 }
 
 impl Poller {
     pub(super) fn new(claimer: Claimer, clock_check: Arc<ClockCheck>, local: Local, wakeups: Arc<Wakeups>) -> Self {
         let planner = Planner::new(&claimer, local.clone(), wakeups.clone());
-        let round = Round { planner, behind: HashSet::new(), polled_at: Instant::now() }.into();
+        let round =
+            Round { planner, behind: HashSet::new(), emptied_at: HashMap::new(), polled_at: Instant::now() }.into();
         Self { db: claimer.db.clone(), local, wakeups, claimer: Arc::new(claimer), clock_check, round }
     }
 
@@ -108,16 +111,19 @@ impl Poller {
             return Ok(LONGEST_SLEEP);
         }
         if is_stale {
-            round.polled_at = Instant::now();
-            self.read_wakes(Micros::MIN).await?;
+            self.poll(round).await?;
         }
         let now = self.db.now();
+        let mut due: Vec<_> = lock(&self.wakeups.next_due)
+            .iter()
+            .filter(|(_, at)| **at <= now)
+            .map(|(queue, at)| (*at, queue.clone()))
+            .collect();
+        due.sort_unstable_by_key(|(at, _)| *at);
         // The index keeps the rows that were claimed until it is vacuumed, so a backlog goes on where its last claim ended.
-        let take = |(queue, at): (&Queue, &Micros)| {
-            let from = if round.behind.contains(queue) { *at } else { Micros::MIN };
-            Take { queue: queue.clone(), from, limit: 0 }
-        };
-        let due: Vec<Take> = lock(&self.wakeups.next_due).iter().filter(|(_, at)| **at <= now).map(take).collect();
+        let take =
+            |(at, queue)| Take { from: if round.behind.contains(&queue) { at } else { Micros::MIN }, queue, limit: 0 };
+        let due: Vec<Take> = due.into_iter().map(take).collect();
         let claims_at_once = if round.behind.is_empty() { 1 } else { self.db.store.claims_at_once() };
         let plan = round.planner.plan(due, BACKLOG.min(self.claimer.most_rows() * claims_at_once), now).await?;
 
@@ -125,20 +131,19 @@ impl Poller {
         let read = plan.takes.iter().map(|take| &take.queue).chain(&plan.empty);
         read.clone().for_each(|queue| _ = lock(&self.wakeups.next_due).remove(queue));
         let claimed = self.claim(&plan.takes, &round.behind).await?;
-        let mut has_emptied_a_queue = false;
+        let mut emptied = Vec::new();
         for queue in read {
             if let Some(&reached) = claimed.unfinished.get(queue) {
                 self.wakeups.note([(queue, reached)]);
                 round.behind.insert(queue.clone());
             } else {
                 round.behind.remove(queue);
-                has_emptied_a_queue = true;
+                round.emptied_at.insert(queue.clone(), now);
+                // What is still due by then is locked, and the node that holds it sees to it.
+                emptied.push(Take { queue: queue.clone(), from: now + 1, limit: 1 });
             }
         }
-        if has_emptied_a_queue {
-            // What is still due by then is locked, and the node that holds it sees to it.
-            self.read_wakes(now + 1).await?;
-        }
+        self.note_first(&emptied).await?;
         if !plan.takes.is_empty() || !plan.empty.is_empty() {
             return Ok(Duration::ZERO);
         }
@@ -159,20 +164,41 @@ impl Poller {
                 (limit > 0).then(|| Take { limit, ..take.clone() })
             };
             let (claimer, takes): (_, Vec<_>) = (self.claimer.clone(), takes.iter().filter_map(share).collect());
-            self.db.spawn(async move { claimer.claim(&takes).await })
+            (!takes.is_empty()).then(|| self.db.spawn(async move { claimer.claim(&takes).await }))
         };
         let mut answers = Vec::new();
-        for claim in (0..parts).filter(|_| !takes.is_empty()).map(claim).collect::<Vec<_>>() {
+        for claim in (0..parts).filter_map(claim).collect::<Vec<_>>() {
             answers.push(claim.await);
         }
         answers.into_iter().try_fold(Claimed::default(), |all, part| Ok(all.and(part?)))
     }
 
-    async fn read_wakes(&self, from: Micros) -> store::Result<()> {
-        let horizon = self.db.now().saturating_add(length(self.db.catalog.settings.poll_interval * HORIZON_POLLS));
-        let end = if self.db.simulated.is_some() { Micros::MAX } else { horizon };
-        let wakes = self.db.bounded(self.db.store.next_wakes(from..end)).await?;
-        self.wakeups.note(wakes.iter().map(|(queue, at)| (queue, *at)));
+    /// Reads when each queue is next due.
+    async fn poll(&self, round: &mut Round) -> store::Result<()> {
+        let wakes = self.db.bounded(self.db.store.next_wakes(Micros::MIN..self.horizon())).await?;
+        // A job that the last claim left may be one that this node can never claim. A read finds out for less than a claim.
+        let (doubtful, fresh): (Vec<_>, Vec<_>) =
+            wakes.into_iter().partition(|(queue, at)| round.emptied_at.get(queue).is_some_and(|emptied| at <= emptied));
+        self.wakeups.note(fresh.iter().map(|(queue, at)| (queue, *at)));
+        round.emptied_at = doubtful.iter().filter_map(|(queue, _)| round.emptied_at.remove_entry(queue)).collect();
+        self.note_first(&doubtful.into_iter().map(|(queue, from)| Take { queue, from, limit: 1 }).collect::<Vec<_>>())
+            .await?;
+        round.polled_at = Instant::now();
         Ok(())
+    }
+
+    /// Notes when the first job of each take is due, among those that this node may claim.
+    async fn note_first(&self, takes: &[Take]) -> store::Result<()> {
+        if !takes.is_empty() {
+            let due = Due { takes, by: self.horizon(), declared: Some(&self.db.catalog.declared_names) };
+            let first = self.db.bounded(self.db.store.backlog(due, false)).await?.due;
+            self.wakeups.note(takes.iter().zip(first).filter_map(|(take, first)| Some((&take.queue, *first.first()?))));
+        }
+        Ok(())
+    }
+
+    fn horizon(&self) -> Micros {
+        let ahead = length(self.db.catalog.settings.poll_interval * HORIZON_POLLS);
+        if self.db.simulated.is_some() { Micros::MAX } else { self.db.now().saturating_add(ahead) }
     }
 }

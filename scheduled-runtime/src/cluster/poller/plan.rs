@@ -23,7 +23,7 @@ use crate::store::{self, Due, Micros, Queue, Take};
 const GATHER: Duration = Duration::from_millis(2);
 /// How often to look for room in a pool that jobs in memory have filled, since their ends do not wake the poller.
 const ROOM_POLL: Duration = Duration::from_millis(20);
-/// For how long a node leaves the others their share of the due jobs. An idle one has polled by then.
+/// For how long a node leaves the others their share of the due jobs. By default an idle one has polled by then.
 const SHARE_WAIT: Duration = Duration::from_millis(1500);
 /// How often it looks meanwhile at what they have taken.
 const SHARE_POLL: Duration = Duration::from_millis(100);
@@ -67,7 +67,7 @@ impl Planner {
         Self { db, local, wakeups, in_flight, peers, turns: HashMap::new(), sharing_since: HashMap::new() }
     }
 
-    /// Gives each of the `due` queues its limit, with no more than about `most` in all.
+    /// Gives each of the `due` queues, which come earliest first, its limit, with no more than about `most` in all.
     pub(super) async fn plan(&mut self, due: Vec<Take>, most: usize, now: Micros) -> store::Result<Plan> {
         let (mut plan, mut pools) = self.sort(due);
         let unpooled = (most / plan.takes.len().max(1)).max(1);
@@ -86,13 +86,17 @@ impl Planner {
                 }
                 continue;
             }
+            // Only the first `room` queues of each kind can get a slot, however many priorities are in use.
+            takes.sort_by_cached_key(|take| Reverse(kind(take).priority));
+            let mut ranks = [0; 2];
+            takes.retain(|take| {
+                let rank = &mut ranks[kind(take).class as usize];
+                *rank += 1;
+                *rank <= room
+            });
             let kinds: Vec<_> = takes.iter().filter_map(|take| QueueKind::parse(&take.queue.name)).collect();
             let has_waited = self.sharing_since.get(&pool).is_some_and(|since| now - since >= length(SHARE_WAIT));
-            let peer_slots = if has_waited {
-                0
-            } else {
-                self.peers.slots(self.db.lease.node(), &config.name, &kinds, self.db.lease.database_time())
-            };
+            let peer_slots = if has_waited { 0 } else { self.peers.slots(&self.db, &config.name, &kinds) };
             let limit = if peer_slots == 0 { room } else { config.size.saturating_add(peer_slots).min(MOST_COUNTED) };
             for take in &mut takes {
                 take.limit =

@@ -48,7 +48,9 @@ impl Ending {
 
 impl StoredJob {
     /// Returns `false`, and changes nothing, if the claim no longer stands or is for a newer node to end.
-    pub(crate) fn end(&mut self, ending: &Ending, now: Micros) -> bool {
+    ///
+    /// `pending` are this process's commands to the job that have not committed, as they are while the row is locked.
+    pub(crate) fn end(&mut self, ending: &Ending, pending: &[Command], now: Micros) -> bool {
         let Ending { claim, verdict, at, commands, refusal, .. } = ending;
         let Some(run) = self.state.run_of(claim).copied().filter(|_| !self.row.is_newer()) else { return false };
         self.state.claims.retain(|held| held != claim);
@@ -60,12 +62,16 @@ impl StoredJob {
             self.follow_correction();
         }
         let reported = match verdict {
+            // Without its spec, the rules cannot say what follows a failure. The run is repeated once the row is repaired.
+            Verdict::Reported(report) if self.problem.is_some() && report.record.error().is_some() => None,
             Verdict::Reported(report) if report.record.result != RunResult::Cancelled || run.cancelled => Some(report),
             _ => None,
         };
-        // A removal must not stop the rerun of a transaction that was rolled back, nor hit a job that replaced this one.
-        let may_remove = reported.is_some() && refusal.is_none() && !self.state.rules.is_superseded(run.number);
-        self.apply_own(commands, may_remove);
+        // A run that ends or removes its own job does not mean a one-shot that has replaced it.
+        let is_superseded = self.state.rules.is_superseded(run.number);
+        let own = commands.iter().filter(|command| !is_superseded || matches!(command, Command::Pause));
+        // A removal must not stop the rerun of a transaction that was rolled back.
+        self.apply_own(&own.chain(pending).cloned().collect::<Vec<_>>(), reported.is_some() && refusal.is_none());
 
         let mut row = RunRow { finished_at: self.now, ..self.run_row(&run, claim) };
         if let Some(Report { record, outcome, kept, .. }) = reported {
@@ -84,6 +90,9 @@ impl StoredJob {
             Verdict::Unstarted => {
                 self.step(Event::Unstarted { run: run.number });
                 return true;
+            }
+            Verdict::Reported(report) if report.record.error().is_some() => {
+                ("it failed while its row could not be read".into(), Blame::None)
             }
             Verdict::Reported(_) => ("its node shut down, or could not renew its lease".into(), Blame::None),
             Verdict::Abandoned => ("it outlasted the grace period of its node's shutdown".into(), Blame::None),
