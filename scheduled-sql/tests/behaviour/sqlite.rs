@@ -63,7 +63,8 @@ fn a_shared_cache_is_ignored() {
 #[test]
 fn a_file_that_cannot_be_written_is_explained_at_start() {
     in_real_time(Kind::Sqlite, async |site| {
-        site.db.open().await.unwrap();
+        // An immutable file is read without locks, so the checkpoint that closing makes must be over.
+        scheduled_runtime::store::Store::close(&site.db.open().await.unwrap()).await;
         let db = Db { url: site.db.url.replace("mode=rwc", "immutable=true"), ..site.db.clone() };
         let error = site.builder().start_with(db.open().await.unwrap()).await.unwrap_err().to_string();
         assert!(error.contains("another user such as root"), "{error}");

@@ -61,7 +61,7 @@ const CRATES: &[(&str, Layout)] = &[
             &["pool", "tables"],
             &["migration", "node_locks", "server"],
             &["builder", "session", "store"],
-            &["transaction"],
+            &["repeatable_read", "transaction"],
             &["scheduler_ext"],
         ]),
     ),
