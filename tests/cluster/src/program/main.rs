@@ -3,6 +3,8 @@
 mod blocked;
 mod commands;
 mod properties;
+#[cfg(feature = "metrics")]
+mod scrape;
 mod short_runtime;
 mod stacks;
 
@@ -13,6 +15,8 @@ fn main() -> anyhow::Result<()> {
         "command" => commands::with_tokio_main(),
         "command-with-static-runtime" => commands::with_static_runtime(),
         "properties" => properties::main(),
+        #[cfg(feature = "metrics")]
+        "scrape" => scrape::main(),
         "short-runtime-then-signal" => short_runtime::then_wait_for_a_signal(),
         "short-runtime-then-sleep" => short_runtime::then_sleep(),
         "deep-on-the-programs-runtime" => stacks::async_job_on_the_programs_runtime(),

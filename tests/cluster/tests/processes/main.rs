@@ -7,6 +7,7 @@ mod outages;
 mod programs;
 mod proxy;
 mod released;
+mod scrapes;
 #[path = "../../../../scheduled-sql/tests/support/mod.rs"]
 mod support;
 mod together;
