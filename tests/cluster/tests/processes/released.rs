@@ -32,6 +32,7 @@ with_the_release!(
     a_new_node_takes_over_from_an_old_one,
     an_old_node_prunes_no_failed_or_remembered_job,
     after_a_rollback_recurring_jobs_run_and_new_rows_wait,
+    after_a_rollback_a_recurring_job_that_was_in_a_crash_waits_for_a_new_node,
 );
 
 const REPORTS: (&str, &str) = ("REPORT_CRON", "* * * * * *");
@@ -225,4 +226,24 @@ async fn after_a_rollback_recurring_jobs_run_and_new_rows_wait(cluster: &Cluster
     let _back = cluster.start("back", &[]).await;
     cluster.succeeded("waits").await;
     assert_eq!(cluster.nodes_that_started("waits"), ["back"]);
+}
+
+async fn after_a_rollback_a_recurring_job_that_was_in_a_crash_waits_for_a_new_node(cluster: &Cluster) {
+    let doomed = cluster.start("doomed", &[REPORTS, HANG, SHORT_LEASE]).await;
+    let witness = cluster.standby_node().await;
+    cluster.wait_for("doomed", "start").await;
+    drop(doomed);
+    until_one_row(cluster, "name = 'report' AND format = 2 AND status <> 'running'").await;
+    witness.shutdown().await;
+
+    let _old = start_old(cluster, "old", &[REPORTS]).await;
+    insert(cluster, "other", "0", false).await;
+    until_one_row(cluster, "name = 'other' AND ended_at IS NOT NULL").await;
+    assert!(cluster.nodes_that_started("report").iter().all(|node| node == "doomed"));
+
+    // Once the suspect has run again, the job is shared as before.
+    let new = cluster.start("new", &[REPORTS]).await;
+    until_one_row(cluster, "name = 'report' AND format = 1").await;
+    new.shut_down().await;
+    more_reports_from(cluster, "old").await;
 }
