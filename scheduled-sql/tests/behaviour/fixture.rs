@@ -83,6 +83,25 @@ fn every_field_of_the_state_is_written_back_as_it_was_read() {
 }
 
 #[test]
+fn every_field_that_format_2_adds_is_written_back_as_it_was_read() {
+    let run = json!({"number": 1, "scheduled_at": 2, "attempt": 3, "origin": "schedule", "suspect": 4});
+    let more =
+        json!({"failed": run, "lost_its_name": true, "unique_for": 5, "paused_by_option": true, "requested_retry": 6});
+    let added = json!({
+        "default_retries": true, "declared_zone": "UTC", "off_since": 7, "succeeded_at": 8, "refusal": "no", "rules": {"more": more},
+    });
+    simulate(Kind::Sqlite, async |world| {
+        let (db, node) = (world.db(), world.start(world.builder().standby(true)).await);
+        node.add(job("full", "after 30s")).await.unwrap();
+        db.verbatim(format!("UPDATE {}jobs SET state = ' ' || json_patch(state, '{added}')", db.prefix)).await;
+        node.reset("full").await.unwrap();
+        let is_whole =
+            format!("SELECT state LIKE '{{%' AND json_patch(state, '{added}') = json(state) FROM {}jobs", db.prefix);
+        assert_eq!(db.verbatim(is_whole).await, [1]);
+    });
+}
+
+#[test]
 fn a_node_tells_its_abilities_in_the_same_words() {
     simulate(Kind::Sqlite, async |world| {
         world.start(world.builder().only(["billing::invoices"])).await;
