@@ -144,3 +144,12 @@ impl Default for Clock {
 pub(crate) fn ticks(duration: Duration) -> Tick {
     Moment::MIN.after(duration).nanos()
 }
+
+/// The first of two instants that may not come. It is on each run's path, where an iterator's `min` is slower.
+#[inline]
+pub(crate) fn earliest(a: Option<Tick>, b: Option<Tick>) -> Option<Tick> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}

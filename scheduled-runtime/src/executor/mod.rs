@@ -29,7 +29,7 @@ pub(crate) use user_code::catch;
 use user_code::{catch_job, guard};
 
 use crate::Clock;
-use crate::clock::{Now, Tick};
+use crate::clock::{Now, Tick, earliest};
 use crate::config::Config;
 use crate::job::{Attempt, WeakLink};
 use crate::mutex::lock;
@@ -90,7 +90,7 @@ impl<T: Timetable> Locked<T> {
     #[inline]
     fn next_wake(&self, now: Now) -> Option<Tick> {
         let blocking = (!self.blocking.is_empty()).then_some(now.tick);
-        [blocking, self.timetable.next_wake(now), self.run_queue.next_check()].into_iter().flatten().min()
+        blocking.or_else(|| earliest(self.timetable.next_wake(now), self.run_queue.next_check()))
     }
 
     fn backlog(&self) -> usize {

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use tokio::task::coop::has_budget_remaining;
-use tracing::Instrument;
 
 use super::running::span_of;
 use super::threads::{QUICK_PACE, STALL};
@@ -96,7 +95,7 @@ impl<T: Timetable> Runner<T> {
             match self.next(ending.take()) {
                 Next::Run => {
                     let attempt = self.attempt.as_ref().expect("an attempt has just been taken");
-                    ending = Some(drive(&self.executor, attempt).instrument(span_of(attempt)).await);
+                    ending = Some(drive(&self.executor, attempt).await);
                 }
                 Next::Again => {}
                 Next::Yield => requeue().await,
@@ -155,12 +154,15 @@ impl<T: Timetable> Drop for Runner<T> {
 
 /// Polls an attempt until it returns or is stopped.
 async fn drive<T: Timetable>(executor: &Arc<Executor<T>>, attempt: &Arc<Attempt>) -> Ending {
-    let mut future = match executor.inside(|| executor.call_job(attempt)) {
+    // Entered by hand, since `instrument` would copy this whole future for each run.
+    let span = span_of(attempt);
+    let mut future = match span.in_scope(|| executor.inside(|| executor.call_job(attempt))) {
         ControlFlow::Continue(future) => future,
         ControlFlow::Break(ending) => return ending,
     };
     let (mut stopped, mut has_waited) = (pin!(attempt.stopped()), false);
     let returned = poll_fn(|cx| {
+        let _span = span.enter();
         // Read first, so that a job that awaits `cancelled()` gets this one poll to see it.
         let is_stopped = attempt.stop_reason().is_some();
         match executor.inside(|| catch_job(attempt, || future.as_mut().poll(cx))) {
@@ -178,6 +180,7 @@ async fn drive<T: Timetable>(executor: &Arc<Executor<T>>, attempt: &Arc<Attempt>
         Poll::Pending
     })
     .await;
+    let _span = span.enter();
     executor.inside(|| {
         guard("a job's destructor", || drop(future));
         executor.end(attempt, returned)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::clock::Tick;
+use crate::clock::{Tick, earliest};
 use crate::config::PoolIndex;
 use crate::job::{Attempt, JobId};
 
@@ -14,8 +14,8 @@ const STUCK: Tick = 60_000_000_000;
 pub(super) struct Alarms {
     /// Each attempt that has a timeout, by when that is.
     deadlines: BTreeMap<(Tick, JobId, u64), Arc<Attempt>>,
-    /// For each full pool, when to log who holds it.
-    full_pools: BTreeMap<PoolIndex, Tick>,
+    /// For each full pool, when to log who holds it. In a burst each run adds and removes one, so this is no tree.
+    full_pools: Vec<(PoolIndex, Tick)>,
 }
 
 impl Alarms {
@@ -23,7 +23,7 @@ impl Alarms {
     pub(super) fn attempt_began(&mut self, attempt: &Arc<Attempt>, fills_pool: bool) {
         let plan = &attempt.plan;
         if fills_pool {
-            self.full_pools.insert(plan.pool, attempt.started.tick.saturating_add(STUCK));
+            self.full_pools.push((plan.pool, attempt.started.tick.saturating_add(STUCK)));
         }
         if let Some(deadline) = plan.deadline {
             self.deadlines.insert((deadline, plan.id, plan.run.number), attempt.clone());
@@ -34,7 +34,7 @@ impl Alarms {
     pub(super) fn attempt_ended(&mut self, attempt: &Attempt, filled_pool: bool) {
         let plan = &attempt.plan;
         if filled_pool {
-            self.full_pools.remove(&plan.pool);
+            self.full_pools.retain(|(pool, _)| *pool != plan.pool);
         }
         if let Some(deadline) = plan.deadline {
             self.deadlines.remove(&(deadline, plan.id, plan.run.number));
@@ -46,9 +46,10 @@ impl Alarms {
         self.deadlines.is_empty() && self.full_pools.is_empty()
     }
 
+    #[inline]
     pub(super) fn next(&self) -> Option<Tick> {
         let timeout = self.deadlines.first_key_value().map(|((deadline, ..), _)| *deadline);
-        self.full_pools.values().copied().chain(timeout).min()
+        self.full_pools.iter().map(|(_, at)| *at).fold(timeout, |first, at| earliest(first, Some(at)))
     }
 
     pub(super) fn pop_timed_out(&mut self, now: Tick) -> Option<Arc<Attempt>> {
@@ -57,7 +58,7 @@ impl Alarms {
 
     /// A pool that has been full for too long. It comes up again if it stays so.
     pub(super) fn next_stuck_pool(&mut self, now: Tick) -> Option<PoolIndex> {
-        let (pool, at) = self.full_pools.iter_mut().find(|(_, at)| **at <= now)?;
+        let (pool, at) = self.full_pools.iter_mut().find(|(_, at)| *at <= now)?;
         *at = now + STUCK;
         Some(*pool)
     }

@@ -10,7 +10,7 @@ use super::Engine;
 use super::alarms::Alarms;
 use super::slots::SlotOwner;
 use crate::JobContext;
-use crate::clock::{Now, Tick, ticks};
+use crate::clock::{Now, Tick, earliest, ticks};
 use crate::config::PoolIndex;
 use crate::executor::{DeferredQueue, Ending, Report, Timetable};
 use crate::job::{Attempt, RunPlan, Stop, WeakLink};
@@ -129,7 +129,7 @@ impl Timetable for Engine {
             return Some(now.tick);
         }
         let timer = self.queue.next_timer(now.wall.after(SORTING_REST)).filter(|_| is_running);
-        timer.map(|at| now.tick_at(at)).into_iter().chain(self.next_alarm(now)).min()
+        earliest(timer.map(|at| now.tick_at(at)), self.next_alarm(now))
     }
 
     fn backlog(&self) -> usize {
@@ -209,7 +209,7 @@ impl Engine {
             return None;
         }
         let expiry = self.ended.next_expiry(failed_age).map(|at| now.tick_at(at));
-        [self.alarms.next(), expiry, self.shutdown.grace_ends()].into_iter().flatten().min()
+        earliest(self.alarms.next(), earliest(expiry, self.shutdown.grace_ends()))
     }
 
     #[cold]
