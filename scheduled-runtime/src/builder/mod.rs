@@ -181,7 +181,7 @@ impl Builder {
     }
 
     /// Deletes a [failed](crate::JobState::Failed) job this long after it failed. By default it stays until it is
-    /// retried or removed.
+    /// retried or removed. An annotated job is never deleted, since the next start would add it again.
     pub fn failed_age(mut self, age: Duration) -> Self {
         self.failed_age = Some(age);
         self

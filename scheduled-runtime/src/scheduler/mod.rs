@@ -34,7 +34,8 @@ use crate::{Clock, Error, Job, JobContext, JobError, JobQuery, JobStatus, Reply,
 /// A running scheduler. It is cheap to clone, and dropping it stops nothing.
 ///
 /// A job is found by its exact name. An annotated one is also found by a `::` suffix that no other has. Each call gives
-/// a [`Reply`]: `.await` it, or `.wait()` in sync code. Any of them may be made from inside a job.
+/// a [`Reply`]: `.await` it, or `.wait()` in sync code. Any of them may be made from inside a job. The exception is a
+/// job that holds a `Transaction` on SQLite: it has the only write lock, so a call that it awaits is refused.
 ///
 /// ```
 /// use std::time::Duration;
