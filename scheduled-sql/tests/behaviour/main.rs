@@ -1,18 +1,27 @@
 //! One suite for every store, in simulated time. What needs no store runs in memory too.
 
+mod calls;
 mod cluster;
+mod comparison;
 mod connecting;
 mod connections;
 mod contention;
 mod control;
+mod crowd;
 mod declarations;
+mod defaults;
+mod deploys;
+mod failed_work;
 mod fixture;
 mod forecast;
 mod links;
 mod listing;
+mod logs;
 mod migrating;
 mod mysql;
 mod operator;
+mod order;
+mod outcomes;
 mod policies;
 mod postgres;
 mod relay;
@@ -24,6 +33,7 @@ mod sqlite;
 mod storing;
 #[path = "../support/mod.rs"]
 mod support;
+mod taken_names;
 mod transactions;
 mod upgrade;
 mod world;

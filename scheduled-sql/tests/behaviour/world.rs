@@ -116,6 +116,10 @@ impl World {
         self.db.as_ref().expect("the test needs a store")
     }
 
+    pub(crate) fn has_store(&self) -> bool {
+        self.db.is_some()
+    }
+
     /// A builder with no annotated job.
     pub(crate) fn builder(&self) -> Builder {
         let log = self.log.clone();
@@ -141,6 +145,19 @@ impl World {
 
     pub(crate) async fn node(&self) -> Scheduler {
         self.start(self.builder()).await
+    }
+
+    /// Replaces a node, if there is a store for its jobs to outlive it in.
+    pub(crate) async fn restart(&self, node: Scheduler) -> Scheduler {
+        self.restart_with(node, self.builder()).await
+    }
+
+    pub(crate) async fn restart_with(&self, node: Scheduler, builder: Builder) -> Scheduler {
+        if !self.has_store() {
+            return node;
+        }
+        node.shutdown().await;
+        self.start(builder).await
     }
 
     /// Sleeps until just after this second.
