@@ -12,6 +12,7 @@ mod declarations;
 mod defaults;
 mod deploys;
 mod failed_work;
+mod failing_store;
 mod fixture;
 mod forecast;
 mod links;

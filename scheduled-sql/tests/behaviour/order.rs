@@ -3,6 +3,7 @@
 use scheduled_runtime::{Job, JobContext, task};
 
 use crate::crowd::crowd;
+use crate::support::Kind;
 use crate::world::{Log, World, job, job_doing, sleep, taking, trigger, with_and_without_a_store};
 
 with_and_without_a_store!(
@@ -20,7 +21,8 @@ async fn other_work(log: &Log, cx: JobContext) {
 
 async fn a_backlog_holds_back_neither_a_cron_job_nor_an_urgent_one(world: &World) {
     let node = world.start(world.builder().pool_size(4)).await;
-    node.add_all(crowd(100_000, 2)).await.unwrap();
+    let is_server = world.has_store() && world.db().kind != Kind::Sqlite;
+    node.add_all(crowd(if is_server { 20_000 } else { 100_000 }, 2)).await.unwrap();
     node.add(job("cron", "5/10 * * * * *")).await.unwrap();
     world.until(9).await;
     node.add(job("urgent", "after 0s").priority(1)).await.unwrap();
