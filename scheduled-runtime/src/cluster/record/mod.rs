@@ -123,6 +123,9 @@ impl StoredJob {
                 }
                 _ => Event::Added,
             };
+            if paused || !matches!(event, Event::Replaced { same_timing: true, .. }) {
+                self.collect_overlapping(&before);
+            }
             self.apply_addition(event, paused);
         }
     }
@@ -211,6 +214,9 @@ impl StoredJob {
         if let (Command::RunNow | Command::Retry, Some(problem)) = (command, &self.problem) {
             return Err(Error::new(ErrorKind::Refused, problem));
         }
+        if matches!(command, Command::Pause | Command::End | Command::Reschedule(_) | Command::Reset) {
+            self.collect_overlapping(&self.stored.clone());
+        }
         let schedule_override =
             match command.decide(&self.state.rules, &self.env()).map_err(|refusal| refused(&refusal))? {
                 Action::Step(event) => {
@@ -238,6 +244,14 @@ impl StoredJob {
         self.state.timing = 0;
         self.follow_definition(Event::Rescheduled);
         Ok(())
+    }
+
+    /// What falls due during an attempt is left until its end. A change to the schedule must deal with it first.
+    fn collect_overlapping(&mut self, in_force: &StoredSpec) {
+        let env = env(in_force, self.state.key, self.now, &self.catalog);
+        if self.state.timing == in_force.timing && self.state.rules.waits_for_its_attempt(&env) {
+            self.state.rules.step(Event::Due { room: false }, &env, &mut self.effects);
+        }
     }
 
     pub(super) fn step(&mut self, event: Event) {
