@@ -28,7 +28,8 @@ pub(crate) struct ClaimedRun {
     pub(crate) db: Arc<Db>,
     /// The value that the job had kept when the attempt was claimed.
     kept: Option<String>,
-    is_superseded: AtomicBool,
+    /// Since the claim, its job was removed, or replaced by one that gives this run no further attempt.
+    is_denied_retry: AtomicBool,
     has_removed_itself: AtomicBool,
     /// Commands to its own job that must commit together with its transaction.
     deferred: Mutex<Vec<Command>>,
@@ -49,7 +50,7 @@ pub(crate) enum TransactionState {
 impl ClaimedRun {
     /// Takes the job's payload and kept value, and gives the code that runs it.
     pub(super) fn of(job: &mut StoredJob, claim: Claim, db: &Arc<Db>) -> (Arc<Self>, Arc<Code>) {
-        let (is_superseded, has_removed_itself, deferred, transaction) = Default::default();
+        let (is_denied_retry, has_removed_itself, deferred, transaction) = Default::default();
         let (db, kept) = (db.clone(), job.row.kept.take());
         let run = Arc::new(Self {
             job: job.row.id,
@@ -57,7 +58,7 @@ impl ClaimedRun {
             claim,
             db,
             kept,
-            is_superseded,
+            is_denied_retry,
             has_removed_itself,
             deferred,
             transaction,
@@ -85,19 +86,19 @@ impl ClaimedRun {
     /// Takes note of its job's state, which is `None` once that is removed. Returns whether the run may go on.
     pub(crate) fn follow(&self, state: Option<&StoredState>) -> bool {
         let Some(state) = state else { return self.has_removed_itself() };
-        self.is_superseded.fetch_or(state.rules.is_superseded(self.claim.run), Ordering::Relaxed);
+        self.is_denied_retry.fetch_or(state.rules.is_superseded(self.claim.run), Ordering::Relaxed);
         state.run_of(&self.claim).is_some_and(|run| !run.cancelled)
     }
 
     /// Reads whether another node has replaced the job, so that the error handler is told rightly whether a retry follows.
-    fn check_superseded(self: Arc<Self>) -> impl Future<Output = ()> {
+    fn check_replaced(self: Arc<Self>) -> impl Future<Output = ()> {
         self.db.clone().spawn(async move {
             let rows = within(REPLACED_CHECK, self.db.store.read(Selection::Ids(&[self.job]))).await;
-            match rows.map(|rows| rows.first().and_then(|row| StoredState::read(row).ok()?)) {
-                Ok(Some(state)) => _ = self.follow(Some(&state)),
-                Ok(None) => self.is_superseded.store(true, Ordering::Relaxed),
-                Err(_) => {}
-            }
+            let Ok(job) = rows.map(|rows| self.db.load(rows).pop()) else { return };
+            let denies_retry = |job: StoredJob| {
+                job.problem.is_none() && !job.state.rules.would_retry(self.claim.run, &job.stored.spec)
+            };
+            self.is_denied_retry.fetch_or(job.is_none_or(denies_retry), Ordering::Relaxed);
         })
     }
 
@@ -136,7 +137,7 @@ impl StoredRun for ClaimedRun {
     }
 
     fn can_retry(&self) -> bool {
-        !self.is_superseded.load(Ordering::Relaxed) && !self.has_removed_itself()
+        !self.is_denied_retry.load(Ordering::Relaxed) && !self.has_removed_itself()
     }
 }
 
@@ -163,13 +164,13 @@ impl Function for StoredTask {
         };
         match (started, may_be_replaced) {
             (Started::Returned(Err(error)), Some(run)) => {
-                block_on(run.check_superseded());
+                block_on(run.check_replaced());
                 Started::Returned(Err(error))
             }
             (Started::Future(future), Some(run)) => Started::Future(Box::pin(async move {
                 let result: Result<(), JobError> = future.await;
                 if result.is_err() {
-                    run.check_superseded().await;
+                    run.check_replaced().await;
                 }
                 result
             })),
