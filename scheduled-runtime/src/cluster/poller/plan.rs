@@ -86,14 +86,7 @@ impl Planner {
                 }
                 continue;
             }
-            // Only the first `room` queues of each kind can get a slot, however many priorities are in use.
-            takes.sort_by_cached_key(|take| Reverse(kind(take).priority));
-            let mut ranks = [0; 2];
-            takes.retain(|take| {
-                let rank = &mut ranks[kind(take).class as usize];
-                *rank += 1;
-                *rank <= room
-            });
+            keep_contenders(&mut takes, room);
             let kinds: Vec<_> = takes.iter().filter_map(|take| QueueKind::parse(&take.queue.name)).collect();
             let has_waited = self.sharing_since.get(&pool).is_some_and(|since| now - since >= length(SHARE_WAIT));
             let peer_slots = if has_waited { 0 } else { self.peers.slots(&self.db, &config.name, &kinds) };
@@ -208,6 +201,24 @@ impl Planner {
         }
         Ok(())
     }
+}
+
+/// Only the first `room` queues of each class can get a slot, however many priorities are in use.
+fn keep_contenders(takes: &mut Vec<Take>, room: usize) {
+    takes.sort_by_cached_key(|take| Reverse(kind(take).priority));
+    let mut ranks = [(i32::MAX, 0, 0); 2];
+    takes.retain(|take| {
+        let kind = kind(take);
+        let (priority, seen, ahead) = &mut ranks[kind.class as usize];
+        if kind.priority != *priority {
+            (*priority, *ahead) = (kind.priority, *seen);
+        }
+        let is_kept = *ahead < room;
+        *seen += 1;
+        // A queue that goes on from its last claim is ranked by that claim, and its next job may be due much later.
+        *ahead += usize::from(take.from == Micros::MIN);
+        is_kept
+    });
 }
 
 /// How many of `room` slots each queue gets, given when its jobs fell due.
