@@ -123,9 +123,10 @@ impl JobQuery {
         Self { task: Some(task.into().trim().to_owned()), ..self }
     }
 
-    /// Only jobs whose [last error](JobStatus::last_error) holds exactly this text.
+    /// Only jobs whose [last error](JobStatus::last_error) holds this text, in any letter case, and that have not
+    /// succeeded since.
     pub fn error_contains(self, text: impl Into<String>) -> Self {
-        Self { error: Some(text.into()), ..self }
+        Self { error: Some(text.into().trim().to_owned()), ..self }
     }
 
     /// Only jobs in this state.
@@ -164,7 +165,9 @@ impl JobQuery {
     pub(crate) fn admits_state(&self, state: JobState, is_failing: bool, last_error: Option<&str>) -> bool {
         self.state.is_none_or(|wanted| wanted == state)
             && self.failing.is_none_or(|wanted| wanted == is_failing)
-            && self.error.as_deref().is_none_or(|text| last_error.is_some_and(|error| error.contains(text)))
+            && self.error.as_deref().is_none_or(|text| {
+                is_failing && last_error.is_some_and(|error| error.to_lowercase().contains(&text.to_lowercase()))
+            })
     }
 
     /// Whether it passes the search. That is slower than the other filters, so a listing does it outside the lock.

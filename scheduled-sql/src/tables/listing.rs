@@ -55,9 +55,9 @@ pub(super) fn filtered<'a>(
         select = select.sql(position).sql("coalesce(folded_name, name), ").text(search).sql(") > 0");
     }
     if let Some(text) = &listing.error {
-        // MySQL would otherwise compare without regard to letter case or accents.
-        let error = tables.dialect("last_error, ", "last_error, ", "CAST(last_error AS BINARY), ");
-        select = select.sql(position).sql(error).text(text).sql(") > 0");
+        // MySQL would otherwise compare without regard to accents.
+        let error = tables.dialect("lower(last_error)", "lower(last_error)", "CAST(lower(last_error) AS BINARY)");
+        select = select.sql(" AND failing").sql(position).sql(error).sql(", lower(").text(text).sql(")) > 0");
     }
     if let Some(task) = &listing.task {
         select = select.sql(" AND task = ").text(task);

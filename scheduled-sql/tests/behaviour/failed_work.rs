@@ -23,6 +23,7 @@ with_and_without_a_store!(
     run_now_retries_a_failed_job,
     an_unnamed_task_job_that_fails_stays,
     retry_all_takes_every_match,
+    an_error_that_a_job_has_got_over_matches_no_filter,
     remove_all_takes_every_match,
     failed_age_deletes_older_failed_jobs,
     a_failed_job_holds_its_name_against_keep_and_not_replace,
@@ -169,7 +170,20 @@ async fn fail_many(world: &World, node: &Scheduler) -> JobQuery {
     let query = failed().task("refund").error_contains("502").limit(2);
     assert_eq!(node.jobs(query.clone()).await.unwrap().total(), 300);
     assert_eq!(node.jobs(failed().error_contains("H%2")).await.unwrap().total(), 0, "the text is no pattern");
+    assert_eq!(node.jobs(failed().error_contains(" bad GATEWAY\n")).await.unwrap().total(), 300);
     query
+}
+
+async fn an_error_that_a_job_has_got_over_matches_no_filter(world: &World) {
+    let (node, bank) = with_bank(world, world.builder()).await;
+    node.add(refund_job("mended", "HTTP 502")).await.unwrap();
+    world.until(1).await;
+    let query = JobQuery::new().error_contains("502");
+    assert_eq!(names(&node, query.clone()).await, ["mended"]);
+    bank.is_up.store(true, Ordering::SeqCst);
+    node.retry("mended").await.unwrap();
+    world.until(2).await;
+    assert_eq!(node.remove_all(query).await.unwrap(), 0);
 }
 
 async fn retry_all_takes_every_match(world: &World) {

@@ -16,6 +16,7 @@ use crate::cluster::record::QueueKind;
 use crate::cluster::time::length;
 use crate::cluster::wakeups::Wakeups;
 use crate::config::{DEFAULT_POOL, PoolIndex};
+use crate::log::must_see;
 use crate::mutex::lock;
 use crate::store::{self, Due, Micros, Queue, Take};
 
@@ -29,6 +30,8 @@ const SHARE_WAIT: Duration = Duration::from_millis(1500);
 const SHARE_POLL: Duration = Duration::from_millis(100);
 /// The most due jobs of one queue that are counted for a share.
 const MOST_COUNTED: usize = 10_000;
+/// How often it says that suspects wait for each other.
+const SUSPECTS_LOG_INTERVAL: Duration = Duration::from_mins(1);
 /// In format 1, the `wake_pool` of jobs that no node could run.
 const ORPHANED: &str = "(orphaned)";
 
@@ -41,6 +44,7 @@ pub(super) struct Planner {
     turns: HashMap<PoolIndex, Turns>,
     /// For each pool, since when it has had due jobs that this node left to others.
     sharing_since: HashMap<PoolIndex, Micros>,
+    suspects_logged_at: Option<Micros>,
 }
 
 #[derive(Default)]
@@ -64,7 +68,16 @@ struct Contest {
 impl Planner {
     pub(super) fn new(claimer: &Claimer, local: Local, wakeups: Arc<Wakeups>) -> Self {
         let (db, in_flight, peers) = (claimer.db.clone(), claimer.in_flight.clone(), claimer.peers.clone());
-        Self { db, local, wakeups, in_flight, peers, turns: HashMap::new(), sharing_since: HashMap::new() }
+        Self {
+            db,
+            local,
+            wakeups,
+            in_flight,
+            peers,
+            turns: HashMap::new(),
+            sharing_since: HashMap::new(),
+            suspects_logged_at: None,
+        }
     }
 
     /// Gives each of the `due` queues, which come earliest first, its limit, with no more than about `most` in all.
@@ -130,11 +143,19 @@ impl Planner {
     /// Leaves at most one queue of suspects, and returns how many of them may start.
     ///
     /// The larger groups go first. Otherwise a culprit would crash again and again while its earlier victims wait.
-    fn admit_suspects(&self, pools: &mut BTreeMap<PoolIndex, Vec<Take>>) -> usize {
+    /// Among equal ones, recurring jobs go first, so that a long one-shot does not stop their schedules.
+    fn admit_suspects(&mut self, pools: &mut BTreeMap<PoolIndex, Vec<Take>>) -> usize {
         let suspects = pools.iter().flat_map(|(pool, takes)| takes.iter().map(move |take| (*pool, take)));
-        let suspects = suspects.filter_map(|(pool, take)| Some((kind(take).suspect?, pool, &take.queue)));
-        let first = suspects.filter(|(_, pool, _)| self.room(*pool) > 0).max_by_key(|(limit, ..)| *limit);
-        let first = first.map(|(limit, _, queue)| (limit.room_beside(&self.in_flight.suspects()), queue.clone()));
+        let suspects = suspects.filter_map(|(pool, take)| Some((kind(take).suspect?, pool, take)));
+        let suspects = suspects.filter(|(_, pool, _)| self.room(*pool) > 0);
+        let first = suspects.max_by_key(|(limit, _, take)| (*limit, kind(take).class == Class::Recurring));
+        let first = first.map(|(limit, _, take)| (limit.room_beside(&self.in_flight.suspects()), take.queue.clone()));
+        if let Some((0, _)) = first
+            && self.suspects_logged_at.is_none_or(|at| self.db.now() - at >= length(SUSPECTS_LOG_INTERVAL))
+        {
+            self.suspects_logged_at = Some(self.db.now());
+            must_see!(WARN, "runs that were in several crashes take turns, to find the cause: some wait for others");
+        }
         let (room, first) = first.filter(|(room, _)| *room > 0).unzip();
         for takes in pools.values_mut() {
             takes.retain(|take| kind(take).suspect.is_none() || Some(&take.queue) == first.as_ref());
@@ -209,7 +230,7 @@ fn keep_contenders(takes: &mut Vec<Take>, room: usize) {
     let mut ranks = [(i32::MAX, 0, 0); 2];
     takes.retain(|take| {
         let kind = kind(take);
-        let (priority, seen, ahead) = &mut ranks[kind.class as usize];
+        let (priority, seen, ahead) = &mut ranks[kind.turn() as usize];
         if kind.priority != *priority {
             (*priority, *ahead) = (kind.priority, *seen);
         }
@@ -224,7 +245,7 @@ fn keep_contenders(takes: &mut Vec<Take>, room: usize) {
 /// How many of `room` slots each queue gets, given when its jobs fell due.
 fn divide(room: usize, takes: &[Take], wakes: &[Vec<Micros>], turns: &mut Turns) -> Vec<usize> {
     let [mut recurring, mut one_shots] = [Class::Recurring, Class::OneShot].map(|class| {
-        let queues = takes.iter().map(kind).zip(wakes).enumerate().filter(|(_, (kind, _))| kind.class == class);
+        let queues = takes.iter().map(kind).zip(wakes).enumerate().filter(|(_, (kind, _))| kind.turn() == class);
         let jobs =
             queues.flat_map(|(queue, (kind, wakes))| wakes.iter().map(move |at| (kind.priority, Reverse(*at), queue)));
         jobs.collect::<std::collections::BinaryHeap<_>>()

@@ -1,4 +1,5 @@
-//! The `wake_queue` column, such as `o:0:send_mail`: a kind, a priority and a task.
+//! The `wake_queue` column, such as `o:0:send_mail`: a class, a priority and a task. For suspects in a crash, their
+//! limit follows the class, as in `o4:0:send_mail`.
 //!
 //! Jobs in one queue differ only in when they are due, so one index serves both their order and the question of which
 //! nodes can run them.
@@ -20,9 +21,9 @@ impl<'a> QueueKind<'a> {
     pub(crate) fn parse(name: &'a str) -> Option<Self> {
         let (kind, rest) = name.split_once(':')?;
         let (priority, task) = rest.split_once(':')?;
-        let suspect = kind.strip_prefix('s').and_then(|limit| limit.parse().ok()).map(SuspectLimit::at_most);
-        // Suspects were running already, so they do not go to the back of a backlog of one-shots.
-        let class = if kind == "o" { Class::OneShot } else { Class::Recurring };
+        let (class, limit) = kind.split_at_checked(1)?;
+        let suspect = limit.parse().ok().map(SuspectLimit::at_most);
+        let class = if class == "o" { Class::OneShot } else { Class::Recurring };
         Some(Self {
             class,
             suspect,
@@ -31,12 +32,17 @@ impl<'a> QueueKind<'a> {
         })
     }
 
+    /// The class that it takes turns with. Suspects were running already, so they do not wait behind a backlog.
+    pub(crate) fn turn(self) -> Class {
+        if self.suspect.is_some() { Class::Recurring } else { self.class }
+    }
+
     pub(super) fn name(self) -> String {
         let (priority, task) = (self.priority, self.task.unwrap_or_default());
-        match (self.suspect, self.class) {
-            (Some(limit), _) => format!("s{}:{priority}:{task}", limit.count()),
-            (None, Class::OneShot) => format!("o:{priority}:{task}"),
-            (None, Class::Recurring) => format!("r:{priority}:{task}"),
+        let class = if self.class == Class::OneShot { 'o' } else { 'r' };
+        match self.suspect {
+            Some(limit) => format!("{class}{}:{priority}:{task}", limit.count()),
+            None => format!("{class}:{priority}:{task}"),
         }
     }
 }

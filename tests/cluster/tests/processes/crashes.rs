@@ -15,6 +15,7 @@ on_each_database!(crate::harness::run:
     a_run_that_kills_its_node_is_lost_after_three,
     a_job_that_aborts_takes_no_other_with_it,
     two_jobs_that_abort_are_both_found,
+    a_long_suspect_does_not_stop_a_schedule,
 );
 
 async fn a_run_whose_node_is_killed_runs_again(cluster: &Cluster) {
@@ -73,6 +74,19 @@ async fn kills_under_load_repeat_no_effect(cluster: &Cluster) {
         assert_eq!(nodes.len(), attempts.len(), "only a run whose node was killed repeats: {attempts:?}");
         assert!(attempts.iter().all(|(_, run_id)| *run_id == attempts[0].1));
     }
+}
+
+async fn a_long_suspect_does_not_stop_a_schedule(cluster: &Cluster) {
+    let every = work(0).name("recurring").trigger(trigger::fixed_delay(Duration::from_millis(10)));
+    cluster.add([once(work(3_600_000), "long"), every]).await;
+    let starts_on = |node: &str| cluster.nodes_that("start").iter().filter(|other| *other == node).count();
+    for name in ["first", "second"] {
+        let _doomed = cluster.start(name, &[HANG, SHORT_LEASE]).await;
+        eventually("both runs", async || (starts_on(name) == 2).then_some(())).await;
+    }
+    let _heir = cluster.start("heir", &[SHORT_LEASE]).await;
+    let goes_on = async || (cluster.nodes_that_started("long").len() == 3 && starts_on("heir") > 10).then_some(());
+    eventually("the schedule to go on beside the long run", goes_on).await;
 }
 
 /// Restarts a node whenever it dies, until the job is in `state`. Returns how many died.
