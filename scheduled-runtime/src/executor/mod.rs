@@ -118,6 +118,10 @@ impl<T: Timetable> Locked<T> {
                 return Some(attempt);
             }
             self.run_queue.push(attempt, now);
+            // A runner takes a while to get a thread, so it is spawned before the rest are queued.
+            if self.run_queue.lacks_runner() {
+                return None;
+            }
         }
         self.timetable.deferred().yield_lock();
         None

@@ -30,6 +30,29 @@ pub(super) struct RunQueue {
     /// How many attempts runners have taken since `counted_since`.
     taken: usize,
     counted_since: Tick,
+    /// How many attempts runners have ever taken, and how many runners have left because the jobs were quick.
+    totals: Totals,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    taken: usize,
+    left: usize,
+}
+
+/// A runner's time on a thread, until it yields.
+struct Turn {
+    since: Tick,
+    totals_before: Totals,
+    taken: usize,
+}
+
+impl Turn {
+    /// Whether the jobs were quick, and another runner took some too. Two of them mostly wait for each other's lock.
+    fn was_needless(&self, totals: Totals) -> bool {
+        let has_company = totals.taken - self.totals_before.taken > self.taken;
+        self.taken >= QUICK_PACE / 4 && has_company && totals.left == self.totals_before.left
+    }
 }
 
 impl RunQueue {
@@ -45,6 +68,12 @@ impl RunQueue {
     #[inline]
     pub(super) fn next_check(&self) -> Option<Tick> {
         (!self.attempts.is_empty() && self.waiting_runners == 0).then_some(self.counted_since + STALL)
+    }
+
+    /// Whether [`needs_runner`](Self::needs_runner) is sure to be true.
+    #[inline]
+    pub(super) fn lacks_runner(&self) -> bool {
+        self.wants_runner && self.waiting_runners == 0
     }
 
     /// Whether the caller must spawn a runner, once it has let go of the lock.
@@ -63,6 +92,7 @@ impl RunQueue {
     #[inline]
     fn pop(&mut self) -> Option<Arc<Attempt>> {
         (self.wants_runner, self.taken) = (false, self.taken + 1);
+        self.totals.taken += 1;
         self.attempts.pop_front()
     }
 }
@@ -70,8 +100,8 @@ impl RunQueue {
 pub(super) struct Runner<T: Timetable> {
     executor: Arc<Executor<T>>,
     attempt: Option<Arc<Attempt>>,
-    /// When it got its thread. `None` while it is among the queue's `waiting_runners`.
-    running_since: Option<Tick>,
+    /// `None` while it is among the queue's `waiting_runners`.
+    turn: Option<Turn>,
     is_done: bool,
 }
 
@@ -85,7 +115,7 @@ enum Next {
 
 impl<T: Timetable> Runner<T> {
     pub(super) fn spawn(executor: &Arc<Executor<T>>) {
-        let runner = Self { executor: executor.clone(), attempt: None, running_since: None, is_done: false };
+        let runner = Self { executor: executor.clone(), attempt: None, turn: None, is_done: false };
         executor.runtime.spawn(runner.run());
     }
 
@@ -108,11 +138,11 @@ impl<T: Timetable> Runner<T> {
     /// Ends its last attempt and takes the next, under one lock.
     #[inline]
     fn next(&mut self, ending: Option<Ending>) -> Next {
-        let Self { executor, attempt, running_since, .. } = self;
+        let Self { executor, attempt, turn: own_turn, .. } = self;
         executor.update_locked(|locked, now| {
-            let since = *running_since.get_or_insert_with(|| {
+            let turn = own_turn.get_or_insert_with(|| {
                 locked.run_queue.waiting_runners -= 1;
-                now.tick
+                Turn { since: now.tick, totals_before: locked.run_queue.totals, taken: 0 }
             });
             let earlier_calls = locked.timetable.deferred().len();
             let ended = attempt.take().zip(ending);
@@ -125,13 +155,17 @@ impl<T: Timetable> Runner<T> {
                 Next::Exit
             } else if locked.timetable.deferred().len() > earlier_calls {
                 Next::Again
-            } else if now.tick > since + STALL || !has_budget_remaining() {
-                *running_since = None;
-                locked.run_queue.waiting_runners += 1;
-                Next::Yield
-            } else {
+            } else if now.tick <= turn.since + STALL && has_budget_remaining() {
+                turn.taken += 1;
                 *attempt = locked.run_queue.pop();
                 Next::Run
+            } else if turn.was_needless(locked.run_queue.totals) {
+                locked.run_queue.totals.left += 1;
+                Next::Exit
+            } else {
+                *own_turn = None;
+                locked.run_queue.waiting_runners += 1;
+                Next::Yield
             }
         })
     }
