@@ -213,12 +213,12 @@ def cluster():
 
 @section(STORE)
 def everyday():
-    measure = [binary("examples/measure"), "ended", "retry-all", "backlog"]
+    measure = [binary("examples/measure"), "retry-all", "backlog"]
+    postgres = output(with_databases([*measure, "ended", "distant"]))
+    mariadb = output(with_databases(measure, "SCHEDULED_MYSQL_URL"))
     with tempfile.TemporaryDirectory() as folder:
         sqlite = output([*measure, f"sqlite://{folder}/jobs.db"])
-    servers = {"PostgreSQL": "SCHEDULED_POSTGRES_URL", "MariaDB": "SCHEDULED_MYSQL_URL"}
-    texts = [f"{name}\n{output(with_databases([*measure, 'distant'], url))}" for name, url in servers.items()]
-    return verbatim("\n".join([*texts, f"SQLite\n{sqlite}"]))
+    return verbatim(f"PostgreSQL\n{postgres}\nMariaDB\n{mariadb}\nSQLite\n{sqlite}")
 
 
 @section(STORE)
