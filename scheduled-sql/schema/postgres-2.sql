@@ -10,6 +10,9 @@ DROP INDEX {prefix}jobs_ended;
 
 CREATE INDEX {prefix}jobs_ended ON {prefix}jobs (status, remembered_until, ended_at) WHERE ended_at IS NOT NULL;
 
+-- The failures that an older node wrote. Beside many failed and remembered jobs, the planner would scan the table for them.
+CREATE INDEX {prefix}jobs_unmarked ON {prefix}jobs (id) WHERE status = 'finished' AND format = 1 AND failing;
+
 -- While nodes are running, commit here.
 
 ALTER TABLE {prefix}nodes

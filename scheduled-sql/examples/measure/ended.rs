@@ -30,6 +30,13 @@ pub(crate) async fn beside_a_million(url: &str) -> Result<()> {
         add(&node, count / 2, |number| due("nothing", number).if_exists(IfExists::Keep)).await?;
         bench.until_runs(count / 2).await;
         until_count(&node, JobState::Failed, count / 2).await?;
+        bench.stop_nodes().await;
+        if url.starts_with("postgres") {
+            // The server would otherwise be cleaning up after those runs during the measurement.
+            for statement in ["VACUUM ANALYZE scheduled_jobs", "VACUUM ANALYZE scheduled_runs", "CHECKPOINT"] {
+                bench.sql(statement).await?;
+            }
+        }
         let start = bench.start_up().await?;
         let rate = recurring_rate(&mut bench, 1).await?;
         println!("beside {count} failed and remembered jobs: median start-up {start:.1?}, {rate:.0} runs a second");
