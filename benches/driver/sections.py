@@ -193,7 +193,8 @@ def drain_by_turns(turns=5):
 @section(STORE, GRAPHILE, build_java)
 def postgres():
     recurring = rates(output(with_databases([binary("examples/measure"), "recurring"])), 2)
-    quartz = {"Quartz": figures(with_databases([*JAVA, "StoredQuartz"]), 1)}
+    # The JDBC driver refuses a password that was hashed in fewer rounds.
+    quartz = {"Quartz": figures(["env", "SCRAM_ROUNDS=4096", *with_databases([*JAVA, "StoredQuartz"])], 1)}
     one_node, four_nodes, default_pool, large_pool, peer = ({"per_second": r} for r in recurring + drain_by_turns())
     graphile = {"graphile_worker": peer}
     rows = [
